@@ -1,6 +1,6 @@
 //! One request and its response, over ureq, on a worker thread.
 
-use std::io::{self, Read};
+use std::io;
 use std::net::Ipv4Addr;
 use std::time::Instant;
 
@@ -11,10 +11,10 @@ use ureq::tls::TlsConfig;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{Connector, NextTimeout, RustlsConnector, TcpConnector};
 use ureq::{Agent, Body};
-use vbash_kernel::{Errno, Error, File, Lease, Process, Worker};
-use vbash_toolkit::framework::Output;
+use vbash_kernel::{Error, Lease, Process, Worker};
 
 use crate::access::{Gate, endpoint};
+use crate::body::Download;
 use crate::failure::Failure;
 use crate::loopback;
 use crate::request::Request;
@@ -23,7 +23,6 @@ use crate::upstream::{Through, Upstream};
 
 /// ureq's and TLS's buffers, the response's headers, and ours.
 const CONNECTION_BYTES: usize = 640 << 10;
-const COPY_SIZE: usize = 64 << 10;
 
 /// A response whose body is still on the wire.
 pub(crate) struct Response {
@@ -33,7 +32,7 @@ pub(crate) struct Response {
 }
 
 /// Closes its socket when dropped, which frees a worker that is waiting for the server.
-struct Connection {
+pub(crate) struct Connection {
     agent: Agent,
     _lease: Lease,
 }
@@ -65,15 +64,15 @@ pub(crate) fn send(
         Some(body) => agent.run(wire.map(|()| &body[..])),
         None => agent.run(wire),
     })?;
-    let (host, port) = endpoint(&request.url);
+    let (host, port) = endpoint(&request.url.site);
     // As curl does, name the proxy if that is what cannot be reached.
-    let upstream = Upstream::for_url(&request.url)?;
+    let upstream = Upstream::for_url(&request.url.site)?;
     let (peer, port) = upstream.as_ref().map_or((host, port), Upstream::endpoint);
     let (head, body) = worker
         .join()?
         .map_err(|error| match error {
             ureq::Error::Other(error) if error.is::<PrivateAddress>() => {
-                gate.deny(process, &request.url, format!("{host} {error}"))
+                gate.deny(process, &request.url.site, format!("{host} {error}"))
             }
             ureq::Error::Timeout(_) => Failure::TimedOut,
             ureq::Error::HostNotFound => Failure::UnknownHost(peer.into()),
@@ -111,18 +110,19 @@ fn route(
     deadline: Option<Instant>,
 ) -> Result<(Agent, Vec<SecretHeader>), Failure> {
     if let Some(access) = gate.access()
-        && let Some(stream) = loopback::connect(&access, &request.url)?
+        && let Some(stream) = loopback::connect(&access, &request.url.site)?
     {
         let tls = CheckedTls(access.trust.clone());
-        let agent = loopback::agent(config(request, deadline), stream, tls);
+        let agent = loopback::agent(config(request, deadline), stream, tls, request.url.target.clone());
         return Ok((agent, Vec::new()));
     }
     let permit = gate.permit(process, request, deadline)?;
-    let upstream = Upstream::for_url(&request.url)?;
+    let upstream = Upstream::for_url(&request.url.site)?;
     let connector = TcpConnector::default()
         .chain(Through(upstream.clone()))
         .chain(CheckedTls(permit.trust))
-        .chain(RustlsConnector::default());
+        .chain(RustlsConnector::default())
+.chain(request.url.target.clone());
     let resolver = CheckedResolver {
         grant: permit.grant,
         observer: process.observer(),
@@ -145,8 +145,10 @@ fn with_secrets(
     secrets: Vec<SecretHeader>,
 ) -> Result<http::Request<()>, Failure> {
     let mut wire = http::Request::new(());
+    // The target replaces its path on the way out.
     *wire.uri_mut() = request
         .url
+.site
         .as_str()
         .parse()
         .map_err(|error: http::uri::InvalidUri| Failure::BadUrl(error.to_string()))?;
@@ -262,55 +264,14 @@ impl Response {
         std::iter::once(status).chain(header_lines(&self.head.headers))
     }
 
-    /// Streams the body, and gives its size. With `decompress`, a gzipped one is unpacked.
-    pub(crate) fn copy_body(self, output: &Output, decompress: bool) -> Result<u64, Failure> {
+    /// The body, to be read as it arrives.
+    pub(crate) fn into_body(self, decompress: bool) -> Download {
         let is_gzipped = self
             .header(header::CONTENT_ENCODING)
             .is_some_and(|name| name.eq_ignore_ascii_case(b"gzip"));
-        let Self {
-            body,
-            connection: _open,
-            ..
-        } = self;
-        let mut reader: Box<dyn Read + Send> = Box::new(body.into_reader());
-        if decompress && is_gzipped {
-            reader = Box::new(vbash_toolkit::gzip::Decoder::of_all_members(
-                std::io::BufReader::new(reader),
-            ));
-        }
-        let (body, mut buffer, mut size) = (
-            File::from_reader(Box::new(TimeoutAsErrno(reader))),
-            vec![0; COPY_SIZE],
-            0,
-        );
-        loop {
-            match body.read(&mut buffer) {
-                Ok(0) => return Ok(size),
-                Ok(count) => {
-                    output
-                        .write(&buffer[..count])
-                        .and_then(|()| output.flush())?;
-                    size += count as u64;
-                }
-                Err(Error::Stopped) => return Err(Error::Stopped.into()),
-                Err(Error::Os(Errno::TimedOut)) => return Err(Failure::TimedOut),
-                Err(error) => return Err(Failure::Broken(error.to_string())),
-            }
-        }
-    }
-}
-
-/// Lets a timeout be told from other failures after it has crossed the kernel.
-struct TimeoutAsErrno(Box<dyn Read + Send>);
-
-impl Read for TimeoutAsErrno {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0
-            .read(buffer)
-            .map_err(|error| match ureq::Error::from(error) {
-                ureq::Error::Timeout(_) => Error::Os(Errno::TimedOut).into(),
-                other => other.into_io(),
-            })
+        let length = self.body.content_length();
+        let reader = Box::new(self.body.into_reader());
+        Download::new(reader, length, decompress && is_gzipped, self.connection)
     }
 }
 
