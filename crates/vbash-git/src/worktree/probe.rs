@@ -232,32 +232,6 @@ impl Repo<'_> {
         }))
     }
 
-    /// Changes inside a submodule are not listed, so they must not pass unmentioned.
-    pub fn warn_of_dirty_submodules(&self, index: &Index, paths: &Pathspec) -> Result<()> {
-        for (path, _) in index
-            .iter()
-            .filter(|(_, entry)| entry.version.mode == Mode::Submodule)
-        {
-            if paths.matches(path)?
-                && let Some(nested) = self.nested(path)?
-            {
-                let (inner, all) = (nested.index()?, Pathspec::default());
-                if !nested.unstaged_changes(&inner, &all)?.is_empty()
-                    || !nested
-                        .staged_changes(nested.head_tree()?, &inner, &all)?
-                        .is_empty()
-                {
-                    self.note(bytes![
-                        "warning: submodule '",
-                        path,
-                        "' has changes of its own; run git inside it to see them"
-                    ])?;
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Stages the tracked files that `paths` selects as they are now.
     pub fn stage_tracked(&self, index: &mut Index, paths: &Pathspec) -> Result<()> {
         let mut probe = self.probe();

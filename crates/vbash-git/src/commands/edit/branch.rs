@@ -1,11 +1,9 @@
 //! `git branch`
 
-use crate::cli::{Args, NO_COLOR, Row, refuse_color, wrong_usage};
+use crate::cli::{Args, Row, wrong_usage};
 use crate::config::Key;
-use crate::paths::matches_any;
 use crate::prelude::*;
-use crate::pretty::{padded, width};
-use crate::refs::listing::{self, HasListing, Listing};
+use crate::refs::listing::{HasListing, Listing};
 use crate::refs::{self, Reference, Target, without_category};
 
 #[derive(Clone, PartialEq)]
@@ -91,8 +89,7 @@ const OPTIONS: &[Opt<Settings>] = &[
         s.tracks = Some(false)
     }),
     Opt::flag("-q --quiet", "print no notices", |s| s.is_quiet = true),
-    Opt::optional("--color", "WHEN", NO_COLOR, refuse_color),
-    Opt::flag("--no-color --no-column", "", |_| {}),
+    Opt::flag("--no-column", "", |_| {}),
 ];
 
 fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
@@ -161,13 +158,13 @@ fn list(repo: &Repo, settings: &Settings, patterns: &[Vec<u8>]) -> Result<()> {
             name.starts_with(b"refs/remotes/") && (settings.lists_all || settings.only_remotes);
         Ok(
             (is_remote || shows_local && name.starts_with(b"refs/heads/"))
-                && matches_any(patterns, without_category(name))?,
+                && settings.listing.matches(patterns, without_category(name))?,
         )
     })?;
     if let Some(template) = &settings.listing.format {
         return found
             .iter()
-            .try_for_each(|branch| listing::print(repo, branch, template));
+            .try_for_each(|branch| settings.listing.print(repo, branch, template));
     }
     let mut rows = Vec::new();
     if let (None, Some(id), true) = (&head.branch, head.id, shows_local && patterns.is_empty())
@@ -195,51 +192,7 @@ fn list(repo: &Repo, settings: &Settings, patterns: &[Vec<u8>]) -> Result<()> {
             branch.clone(),
         ));
     }
-    let columns = rows
-        .iter()
-        .map(|(label, _)| width(label))
-        .max()
-        .filter(|_| settings.verbosity > 0)
-        .unwrap_or(0);
-    for (label, branch) in rows {
-        let details = match repo.refs.read(&branch.name)? {
-            Some(Target::Symbolic(target)) => bytes![" -> ", repo.refs.shorten(&target)?],
-            _ if settings.verbosity == 0 => Vec::new(),
-            _ => bytes![
-                " ",
-                repo.short(branch.id)?,
-                " ",
-                standing(repo, &branch.name, settings.verbosity > 1)?,
-                repo.commit(branch.id)?.subject()
-            ],
-        };
-        let is_current = head.branch.as_deref().unwrap_or(b"HEAD") == branch.name;
-        repo.cx.out.line(&bytes![
-            if is_current { "* " } else { "  " },
-            padded(&label, columns),
-            details
-        ])?;
-    }
-    Ok(())
-}
-
-fn standing(repo: &Repo, branch: &[u8], names_upstream: bool) -> Result<Vec<u8>> {
-    let Some(standing) = repo.standing(branch)? else {
-        return Ok(Vec::new());
-    };
-    let parts = [
-        names_upstream.then(|| standing.upstream.clone()),
-        Some(standing.summary().into()),
-    ];
-    let text = bstr::join(
-        ": ",
-        parts.into_iter().flatten().filter(|part| !part.is_empty()),
-    );
-    Ok(if text.is_empty() {
-        text
-    } else {
-        bytes!["[", text, "] "]
-    })
+    settings.listing.print_branches(repo, &rows, settings.verbosity)
 }
 
 fn delete(repo: &Repo, settings: &Settings, name: &[u8]) -> Result<()> {

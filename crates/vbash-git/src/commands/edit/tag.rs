@@ -4,10 +4,9 @@ use crate::cli::{Args, Row, wrong_usage};
 use crate::identity::Role;
 use crate::message::{self, HasMessage, Message};
 use crate::object::split_message;
-use crate::paths::matches_any;
 use crate::prelude::*;
 use crate::pretty::padded;
-use crate::refs::listing::{self, HasListing, Listing};
+use crate::refs::listing::{HasListing, Listing};
 use crate::refs::{self, without_category};
 
 #[derive(Default)]
@@ -87,12 +86,12 @@ fn list(repo: &Repo, settings: &Settings, patterns: &[Vec<u8>]) -> Result<()> {
     for tag in settings
         .listing
         .list(repo, b"refs/tags/", |name| {
-            matches_any(patterns, without_category(name))
+            settings.listing.matches(patterns, without_category(name))
         })?
         .iter()
     {
         match (&settings.listing.format, settings.lines) {
-            (Some(template), _) => listing::print(repo, tag, template)?,
+            (Some(template), _) => settings.listing.print(repo, tag, template)?,
             (None, Some(count @ 1..)) => {
                 let object = repo.store.read(tag.id)?;
                 let lines = bstr::join("\n    ", split_message(&object.data).1.lines().take(count));
