@@ -8,13 +8,16 @@ from runners import HERE, differs, must, real, virtual
 def compare_reading(binary: str, scratch: Path) -> int:
     folder = scratch / "history"
     shallow = str(scratch / "shallow")
+    extras = scratch / "extras"
     folder.mkdir()
-    must(f'. "{HERE}/history.sh"', folder)
+    extras.mkdir()
+    must(f'EXTRAS="{extras}"; . "{HERE}/history.sh"; . "{HERE}/extras.sh"', folder)
     must(f'git clone -q --depth 2 "file://$PWD" "{shallow}"', folder)
     differences = 0
-    for script in (HERE / "reading.sh").read_text().splitlines():
-        expected = real(script, folder, SHALLOW=shallow)
-        actual = virtual(binary, script, folder, "ro", SHALLOW=shallow)
+    scripts = (HERE / "reading.sh").read_text() + (HERE / "showing.sh").read_text()
+    for script in scripts.splitlines():
+        expected = real(script, folder, SHALLOW=shallow, EXTRAS=str(extras))
+        actual = virtual(binary, script, folder, "ro", SHALLOW=shallow, EXTRAS=str(extras))
         differences += differs(script, expected, actual)
     return differences
 

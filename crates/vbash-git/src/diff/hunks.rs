@@ -14,7 +14,7 @@ use crate::pretty::color::Color;
 const MAX_HEADING: usize = 80;
 
 /// Which lines start a function. Each pattern comes with whether it accepts a line, or rules it out.
-pub struct Headings(Vec<(Regex, bool)>);
+pub struct Headings(Vec<(Rc<Regex>, bool)>);
 
 pub(super) fn is_heading(line: &[u8]) -> bool {
     line.first().is_some_and(|&first| first.is_ascii_alphabetic() || matches!(first, b'_' | b'$'))

@@ -13,7 +13,7 @@ use crate::pretty::color::Color;
 pub(super) struct Words<'a> {
     report: &'a Report<'a>,
     style: WordStyle,
-    regex: Option<Regex>,
+    regex: Option<Rc<Regex>>,
     is_at_line_start: bool,
 }
 

@@ -16,10 +16,11 @@ pub struct Wrap {
 impl Wrap {
     /// Reads `WIDTH,FIRST,OTHERS`. What is left out stays as it is.
     pub fn with(mut self, text: &[u8]) -> Option<Self> {
-        let [first, others] = &mut self.indents;
-        let mut slots = [&mut self.width, first, others].into_iter();
-        for part in text.split_str(",") {
-            let slot = slots.next()?;
+        for (position, part) in text.split_str(",").enumerate() {
+            let slot = match position {
+                0 => &mut self.width,
+                _ => self.indents.get_mut(position - 1)?,
+            };
             if !part.is_empty() {
                 *slot = number(part.trim_ascii_start()).filter(|&value| value <= super::MAX_COLUMN)?;
             }

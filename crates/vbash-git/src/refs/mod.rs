@@ -10,7 +10,6 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 pub use self::log::LogEntry;
-pub use self::tracking::Standing;
 pub use self::transaction::{RefChange, Transaction};
 pub use self::tracking::{Standing, expansions, translate};
 use crate::prelude::*;

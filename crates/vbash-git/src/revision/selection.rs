@@ -62,7 +62,7 @@ fn ambiguous(argument: &[u8], problem: &str) -> Error {
 }
 
 /// Whether the word is `--all` or another option that stands for references.
-pub fn is_reference_option(word: &[u8]) -> bool {
+fn is_reference_option(word: &[u8]) -> bool {
     let name = word.split_str("=").next().unwrap_or_default();
     matches!(name, b"--all" | b"--branches" | b"--tags" | b"--remotes" | b"--glob" | b"--reflog")
 }
@@ -197,7 +197,9 @@ impl Repo<'_> {
         let mut all = self.tips_in(if folder.is_empty() { b"refs/" } else { folder })?;
         if name == b"--all" {
             all.extend(self.refs.get("HEAD")?.map(|id| Tip::shown(id, b"HEAD")));
-            all.extend(self.other_heads()?);
+            let trees = self.work_trees()?;
+            let others = trees.iter().filter(|tree| tree.git_dir != self.git_dir);
+            all.extend(others.filter_map(|tree| Some(Tip::shown(tree.head.id?, b"HEAD"))));
         }
         let mut tips = Vec::new();
         for tip in all {
@@ -205,18 +207,6 @@ impl Repo<'_> {
             if matches_any(included.as_slice(), short)? && (excluded.is_empty() || !matches_any(excluded, short)?) {
                 tips.push(Tip::shown(tip.id, short));
             }
-        }
-        Ok(tips)
-    }
-
-    /// Where other work trees are detached.
-    fn other_heads(&self) -> Result<Vec<Tip>> {
-        let mut tips = Vec::new();
-        let linked = self.cx.read_dir(&bytes![self.common_dir, "/worktrees"]).or_absent()?.unwrap_or_default();
-        let linked = linked.iter().map(|entry| bytes![self.common_dir, "/worktrees/", entry.name]);
-        for folder in linked.chain([self.common_dir.clone()]).filter(|folder| *folder != self.git_dir) {
-            let head = self.cx.read_file(&bytes![folder, "/HEAD"]).or_absent()?.unwrap_or_default();
-            tips.extend(Id::from_hex(head.trim_ascii()).ok().map(|id| Tip::shown(id, b"HEAD")));
         }
         Ok(tips)
     }

@@ -4,7 +4,7 @@ use crate::cli::{Args, Row, wrong_usage};
 use crate::config::Key;
 use crate::prelude::*;
 use crate::refs::listing::{HasListing, Listing};
-use crate::refs::{self, Reference, Target, without_category};
+use crate::refs::{self, Reference, without_category};
 
 #[derive(Clone, PartialEq)]
 enum Action {

@@ -30,7 +30,7 @@ pub struct Settings {
 }
 
 /// What to do with the session in progress.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Request {
     Continue,
     Skip,
