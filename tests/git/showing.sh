@@ -24,7 +24,7 @@ git log --oneline --boundary feature..main; git log --oneline --graph --boundary
 git log --oneline --simplify-by-decoration --graph --all; git log --oneline --simplify-merges --parents -- src/main.rs; git log --oneline --author-date-order --all
 git log --oneline --source --branches='[fs]*' --tags; git log --oneline --exclude='refs/heads/*' --exclude=refs/stash --all -3; git log --oneline --no-walk=unsorted v0.9 main side
 printf 'main\n^feature\n' | git log --oneline --stdin; git log --oneline --decorate --decorate-refs=tags; git log --oneline --decorate --decorate-refs-exclude='remotes/*' -3; git reflog 'HEAD@{3}' -2
-git log --diff-merges=first-parent -3 --oneline; git log --full-diff --stat --oneline -- side.txt; git rev-parse '@{push}' 'main@{10.years.ago}' ':/!-e'; git show HEAD HEAD -s
+git -C src archive HEAD | cksum; git log --diff-merges=first-parent -3 --oneline; git log --full-diff --stat --oneline -- side.txt; git rev-parse '@{push}' 'main@{10.years.ago}' 'HEAD^{/!-needle}'; git show HEAD HEAD -s
 git rev-list --objects --all; git rev-list --objects feature..main; git rev-list --format=%s --no-commit-header -2 HEAD; git rev-list --timestamp --oneline -2 HEAD; git rev-list --pretty -1 HEAD
 git for-each-ref --format='%(refname:lstrip=-1) %(refname:rstrip=1) %(objectsize) %(*objectname:short=9) %(*subject) %(tag) %(type) %(parent:short) %(numparent) %(tree) %(symref:short) %(creator) %(taggeremail:trim)'
 git for-each-ref --format='%(align:20,right)%(refname:short)%(end)|%(if)%(upstream)%(then)%(upstream:trackshort)%(upstream:track,nobracket) %(upstream:remotename) %(push)%(else)none%(end)%(if:equals=tag)%(objecttype)%(then)!%(end)'
@@ -50,7 +50,7 @@ cd "$EXTRAS/people"; git shortlog -w40,1,3 topic; git shortlog -sc --all; git sh
 cd "$EXTRAS/people"; git format-patch --stdout --no-binary v1.0..topic; git format-patch --stdout -1 -s --rfc -v2 --to=a@example.test --cc=b --cc=c --from topic~2; git format-patch --stdout -k -p -1 --zero-commit --no-signature topic~1
 cd "$EXTRAS/people"; git format-patch --stdout --cover-letter --no-binary --start-number 9 --base=v1.0 --in-reply-to=x@y -s v1.0..topic; git format-patch --stdout --ignore-if-in-upstream main..topic; git format-patch --stdout arm/a
 cd "$EXTRAS/people"; out=$(mktemp -d); git format-patch --root --no-binary -o "$out/new" topic | sed 's,.*/,,'; cat "$out"/new/*; rm -r "$out"
-cd "$EXTRAS/people"; git archive HEAD | cksum; git archive --prefix=p/ v1.0 lib VERSION | cksum; git -C lib archive topic | cksum; git archive --format=tgz --add-file=prose.txt HEAD | gunzip | cksum; git archive HEAD none; echo $?; git archive -l
+cd "$EXTRAS/people"; git archive HEAD | cksum; git archive --prefix=p/ v1.0 lib VERSION | cksum; git archive --format=tgz --add-file=prose.txt HEAD | gunzip | cksum; git archive HEAD none; echo $?; git archive -l
 cd "$EXTRAS/people"; git diff --word-diff v1.0 topic~2; git diff --color-words v1.0 topic; git diff --word-diff=porcelain v1.0 topic~2; git diff --word-diff-regex=. v1.0 topic~2; git log --graph -p --color --word-diff -1 topic~2
 cd "$EXTRAS/people"; git diff --color v1.0 topic; git diff -W -U1 v1.0 topic; git show -W main~1; git show -C --stat --summary -p topic~1; git diff -C -C --name-status topic~2 topic; git diff --binary topic~1 topic
 cd "$EXTRAS/people"; git diff --patience v1.0 topic; git diff --histogram v1.0 topic; git grep -n -p eight; git grep -n -W two; git grep -p -B1 -n one; git blame -s -L :sub lib/calc.c; git log --oneline -L :add:lib/calc.c
@@ -62,3 +62,5 @@ cd "$EXTRAS/nest"; git diff; git diff HEAD --stat; git diff --submodule; git dif
 cd "$EXTRAS"; for state in rebasing applying bisecting picking; do git -C $state -c color.ui=always status; done
 cd "$EXTRAS"; git diff --no-index left right; echo $?; git diff --no-index --stat --summary left right; git diff --name-status left right; git diff --no-index --name-only -R left right; git diff left/same right; echo $?
 cd "$EXTRAS"; git diff --no-index /dev/null left/gone; echo x | git diff --no-index - left/same; git diff --no-index left none; echo $?; cd people; git diff --numstat prose.txt ../left/gone
+for d in 'Mon Sep 14 14:26:40 2020 +0200' 'Mon, 14 Sep 2020 14:26:40 UTC' '2020-09-14 14:26:40 -0530' 2020-09-14T14:26:40+02 2020-09-14T14:26:40.5Z '2020.09.14 01:02' '14.09.2020 01:02:03' '09/14/2020 10:00' @5 never; do git rev-parse --since="$d"; done
+for d in now 1.day.2.hours.ago '3 weeks' 'two days ago' yesterday 90minutes; do since=$(git rev-parse --since="$d"); echo $((($(date +%s) - ${since#*=}) / 600)); done

@@ -15,17 +15,6 @@ const VERSION: &str = "git version 2.39.5";
 const MAX_ALIASES: usize = 10;
 const NEED_NETWORK: [&str; 2] = ["request-pull", "send-email"];
 
-pub const NO_COLOR: &str = "never or auto; there are no colours";
-
-/// The effect of `--color`.
-pub fn refuse_color<S>(_: &mut S, when: Option<&[u8]>) -> Result<()> {
-    if matches!(when, Some(b"never" | b"auto")) {
-        Ok(())
-    } else {
-        Err(fatal!("coloured output is not supported"))
-    }
-}
-
 /// A mistake in the operands of a subcommand.
 pub fn wrong_usage(name: &str) -> Error {
     Error::usage(format_args!(

@@ -3,7 +3,7 @@
 use crate::prelude::*;
 use crate::pretty::color::{Color, Palette};
 
-pub(super) struct Colors {
+pub struct Colors {
     pub is_on: bool,
     pub meta: Color,
     pub range: Color,

@@ -129,7 +129,7 @@ impl Report<'_> {
     }
 
     fn rows(&self, hunk: &Hunk, Compared { old, new, .. }: &Compared) -> Result<()> {
-        let has_more_blanks = self.colors.is_on && blank_end(new) > blank_end(old);
+        let has_more_blanks = self.colors.is_on && !old.is_empty() && blank_end(new) > blank_end(old);
         let blanks_start = new.len() - if has_more_blanks { blank_end(new) } else { 0 };
         let mut next_new = hunk.new.start;
         for row in hunk.rows() {
@@ -156,7 +156,7 @@ impl Report<'_> {
     }
 
     /// The colour ends before a carriage return, and the line always ends in a newline.
-    pub(super) fn colored_line(&self, color: &Color, sign: &[u8], line: &[u8]) -> Result<()> {
+    pub fn colored_line(&self, color: &Color, sign: &[u8], line: &[u8]) -> Result<()> {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         if !self.colors.is_on {
             return self.write(&[sign, line, b"\n"]);

@@ -92,7 +92,11 @@ impl Report<'_> {
 
     fn index_line(&self, change: &Change, has_full_ids: bool) -> Result<Vec<u8>> {
         let id = |version| if has_full_ids { Ok(Version::columns(version).1.to_string()) } else { self.index_id(version) };
-        let mut line = format!("index {}..{}", id(change.old)?, id(change.new)?);
+        // Standard input has no id.
+        let is_file = |path: &[u8]| path != b"-" || change.source.is_none() || change.renamed_from().is_some();
+        let old_id = id(change.old.filter(|_| is_file(change.old_path())))?;
+        let new_id = id(change.new.filter(|_| is_file(&change.path)))?;
+        let mut line = format!("index {old_id}..{new_id}");
         if let (Some(old), Some(new)) = (change.old, change.new) && old.mode == new.mode {
             line += &format!(" {}", old.mode);
         }

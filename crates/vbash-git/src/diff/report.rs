@@ -20,7 +20,7 @@ pub struct Report<'a> {
     /// What starts each line, such as the columns of a graph.
     pub margin: Vec<u8>,
     pub out: Output,
-    pub(super) colors: Colors,
+    pub colors: Colors,
     /// Whether white space errors are coloured in context, in old lines and in new ones.
     pub(super) highlighted: [bool; 3],
     algorithm: Algorithm,

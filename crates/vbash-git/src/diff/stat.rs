@@ -59,16 +59,18 @@ impl Report<'_> {
     pub(super) fn count<'c>(&self, change: &'c Change) -> Result<Option<Count<'c>>> {
         let contents = self.contents(change)?;
         let (mut added, mut deleted) = (0, 0);
-        if !contents.is_binary {
+        // A submodule that is only dirty has no lines that count.
+        let is_only_dirty = change.old == change.new && change.dirt.iter().any(|dirt| dirt.is_any());
+        if !contents.is_binary && !is_only_dirty {
             for edit in self.compare(&contents)?.edits.iter() {
                 (added, deleted) = (added + edit.new.len(), deleted + edit.old.len());
             }
-        } else if contents.old[..] != contents.new[..] {
+        } else if contents.is_binary && contents.old[..] != contents.new[..] {
             (added, deleted) = (contents.new.len(), contents.old.len());
         }
         let keeps_mode = change.letter() == 'M'
             && change.old.map(|old| old.mode) == change.new.map(|new| new.mode);
-        Ok((added + deleted > 0 || !keeps_mode).then_some(Count {
+        Ok((added + deleted > 0 || !keeps_mode || is_only_dirty).then_some(Count {
             change,
             added,
             deleted,

@@ -83,7 +83,7 @@ impl Decorations {
         let mut labels = Vec::new();
         for name in names.iter().rev().filter(|&name| Some(name) != current) {
             labels.push(color(name)?.paint(match current {
-                Some(branch) if name == b"HEAD" => bytes!["HEAD -> ", color(branch)?.code, shown(branch)],
+                Some(branch) if name == b"HEAD" => bytes!["HEAD -> ", color(name)?.reset, color(branch)?.code, shown(branch)],
                 _ if name.starts_with(b"refs/tags/") => bytes!["tag: ", shown(name)],
                 _ => shown(name),
             }));

@@ -33,6 +33,7 @@ pub struct History<'a> {
     pub header: Header,
     /// A commit without changes is left out.
     pub needs_changes: bool,
+    pub patches_only_merges: bool,
 }
 
 /// What stands above a commit's changes.
@@ -64,6 +65,7 @@ impl<'a> History<'a> {
             shows_root: repo.config.flag("log.showroot")? != Some(false),
             header: Header::Message,
             needs_changes: false,
+            patches_only_merges: false,
         })
     }
 
@@ -74,7 +76,8 @@ impl<'a> History<'a> {
 
     /// Tells whether anything was shown.
     pub fn show(&mut self, step: &Step, logged: Logged) -> Result<bool> {
-        let shows_changes = !self.options.formats.is_unset() && !self.options.formats.nothing;
+        let is_patched = !self.patches_only_merges || step.commit.parents.len() > 1;
+        let shows_changes = is_patched && !self.options.formats.is_unset() && !self.options.formats.nothing;
         let needs_changes = self.needs_changes || self.options.selects_changes() || self.followed.is_some();
         let (parents, shown) = (
             &step.commit.parents,
@@ -201,7 +204,7 @@ impl<'a> History<'a> {
         Ok(())
     }
 
-    fn report<'r>(&mut self, options: &'r DiffOptions) -> Result<Report<'r>>
+    pub fn report<'r>(&mut self, options: &'r DiffOptions) -> Result<Report<'r>>
     where
         'a: 'r,
     {

@@ -43,6 +43,27 @@ pub fn hex_byte(text: &[u8]) -> Option<u8> {
     u8::from_str_radix(digits.to_str().ok()?, 16).ok()
 }
 
+/// Fills in the `%(field)`, `%n` and `%x09` of a template for files or objects. `field` gives `None` for one that it lacks.
+pub fn fill_fields(mut template: &[u8], mut field: impl FnMut(&[u8]) -> Result<Option<Vec<u8>>>) -> Result<Buffer> {
+    let mut text = Buffer::new();
+    while let Some((plain, rest)) = template.split_once_str("%") {
+        tick()?;
+        text.extend_from_slice(plain)?;
+        let call = rest.strip_prefix(b"(").and_then(|rest| rest.split_once_str(")"));
+        let byte = rest.strip_prefix(b"x").and_then(hex_byte);
+        let (value, len) = match (rest, call, byte) {
+            (_, Some((name, _)), _) => (field(name)?.ok_or_else(|| fatal!("unknown format element: {}", name.as_bstr()))?, name.len() + 2),
+            (_, _, Some(byte)) => (vec![byte], 3),
+            ([b'n', ..], ..) => (vec![b'\n'], 1),
+            _ => (vec![b'%'], usize::from(rest.starts_with(b"%"))),
+        };
+        text.extend_from_slice(&value)?;
+        template = &rest[len..];
+    }
+    text.extend_from_slice(template)?;
+    Ok(text)
+}
+
 /// `name` or `name=value`, within a placeholder.
 pub fn split_option(option: &[u8]) -> (&[u8], Option<&[u8]>) {
     option.split_once_str("=").map_or((option, None), |(name, value)| (name, Some(value)))

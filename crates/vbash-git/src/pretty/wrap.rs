@@ -66,7 +66,7 @@ impl Wrap {
                 [] => return Ok(rest),
                 [b'\n', b'\n', next @ ..] => return out.extend_from_slice(b"\n\n").map(|()| next),
                 // A line that starts with a word goes on with the paragraph. Any other may be an item of a list.
-                [b'\n', first, ..] if first.is_ascii_alphanumeric() => (&b" "[..], &rest[1..]),
+                [b'\n', first, ..] if first.is_ascii_alphanumeric() => out.push(b' ').map(|()| (&b""[..], &rest[1..]))?,
                 [b'\n', b' ' | b'\t', next @ ..] | [b'\n', next @ ..] => return out.push(b'\n').map(|()| next),
                 _ => rest.split_at(1),
             };

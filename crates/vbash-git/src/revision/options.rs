@@ -36,7 +36,7 @@ pub struct WalkOptions {
     pub(super) min_parents: usize,
     pub max_parents: Option<usize>,
     pub(super) not_before: Option<Vec<u8>>,
-    pub(super) since: Option<Vec<u8>>,
+    pub since: Option<Vec<u8>>,
     pub(super) until: Option<Vec<u8>>,
     pub(super) authors: Vec<Vec<u8>>,
     pub(super) committers: Vec<Vec<u8>>,

@@ -6,13 +6,12 @@ use crate::object::hash_object;
 use crate::paths::Quoting;
 use crate::prelude::*;
 
-#[derive(Clone, Copy)]
 pub enum Question {
     Kind,
     Size,
     Exists,
     Content,
-    Batch { has_content: bool },
+    Batch { has_content: bool, format: Option<Vec<u8>> },
 }
 
 pub static CAT_FILE: Row<Option<Question>> = Row::new(
@@ -32,20 +31,21 @@ const QUESTIONS: &[Opt<Option<Question>>] = &[
     Opt::flag("-p", "its content, readably", |s| {
         *s = Some(Question::Content)
     }),
-    Opt::flag(
-        "--batch",
-        "show each object that standard input names",
-        |s| *s = Some(Question::Batch { has_content: true }),
-    ),
-    Opt::flag("--batch-check", "the same without content", |s| {
-        *s = Some(Question::Batch { has_content: false })
+    Opt::optional("--batch", "TEMPLATE", "show each object that standard input names", |s, format| {
+        set(s, Question::Batch { has_content: true, format: format.map(<[u8]>::to_vec) })
     }),
+    Opt::optional("--batch-check", "TEMPLATE", "the same without content", |s, format| {
+        set(s, Question::Batch { has_content: false, format: format.map(<[u8]>::to_vec) })
+    }),
+    Opt::flag("--buffer", "", |_| {}),
 ];
 
 fn cat(repo: &Repo, question: Option<Question>, args: Args) -> Result<()> {
     let (out, words) = (&repo.cx.out, args.all());
     let (question, name) = match (question, &words[..]) {
-        (Some(Question::Batch { has_content }), []) => return batch(repo, has_content),
+        (Some(Question::Batch { has_content, format }), []) => {
+ return batch(repo, has_content, format.as_deref().unwrap_or(b"%(objectname) %(objecttype) %(objectsize)"));
+}
         (Some(question), [name]) => (question, name),
         (None, [kind, name]) => {
             let kind = ObjectKind::from_bytes(kind)
@@ -78,13 +78,23 @@ fn cat(repo: &Repo, question: Option<Question>, args: Args) -> Result<()> {
     }
 }
 
-fn batch(repo: &Repo, has_content: bool) -> Result<()> {
+fn batch(repo: &Repo, has_content: bool, template: &[u8]) -> Result<()> {
     let (mut input, out) = (repo.cx.input(b"-")?, &repo.cx.out);
-    while let Some(name) = input.line()?.map(<[u8]>::trim_ascii_end) {
+    while let Some(line) = input.line()?.map(<[u8]>::trim_ascii_end) {
+        let blank = line.find_byteset(" \t").filter(|_| template.contains_str("%(rest)"));
+        let (name, rest) = line.split_at(blank.unwrap_or(line.len()));
         let id = repo.resolve(name).optional()?.flatten();
         match id.zip(id.map(|id| repo.store.find(id)).transpose()?.flatten()) {
             Some((id, object)) => {
-                writeln!(out, "{id} {} {}", object.kind, object.data.len())?;
+                out.line(&crate::pretty::fill_fields(template, |field| {
+                    Ok(match field {
+                        b"objectname" => Some(id.to_string().into()),
+                        b"objecttype" => Some(object.kind.as_bytes().into()),
+                        b"objectsize" => Some(object.data.len().to_string().into()),
+                        b"rest" => Some(rest.trim_ascii_start().into()),
+                        _ => None,
+                    })
+                })?)?;
                 if has_content {
                     out.line(&object.data)?;
                 }
@@ -100,6 +110,8 @@ pub struct Hashing {
     writes: bool,
     reads_stdin: bool,
     is_verbatim: bool,
+    reads_paths: bool,
+    kind: Option<ObjectKind>,
 }
 
 pub static HASH_OBJECT: Row<Hashing> = Row::anywhere(
@@ -113,6 +125,10 @@ pub static HASH_OBJECT: Row<Hashing> = Row::anywhere(
 const HASHING: &[Opt<Hashing>] = &[
     Opt::flag("-w", "store it too", |s| s.writes = true),
     Opt::flag("--stdin", "read standard input", |s| s.reads_stdin = true),
+    Opt::flag("--stdin-paths", "read the files' names from it", |s| s.reads_paths = true),
+    Opt::value("-t", "TYPE", "take it for a tree, a commit or a tag", |s, name| {
+        set(&mut s.kind, ObjectKind::from_bytes(name).map_err(|_| fatal!("invalid object type \"{}\"", name.as_bstr()))?)
+    }),
     Opt::flag("--no-filters", "do not convert line endings", |s| {
         s.is_verbatim = true
     }),
@@ -124,11 +140,14 @@ fn hash(cx: &Context, settings: Hashing, args: Args) -> Result<()> {
     } else {
         Repo::find(cx)?
     };
+    let kind = settings.kind.unwrap_or(ObjectKind::Blob);
+    let listed = if settings.reads_paths { cx.input(b"-")?.read_all()? } else { Buffer::new() };
     for name in settings
         .reads_stdin
         .then(|| b"-".to_vec())
         .into_iter()
         .chain(args.all())
+        .chain(listed.lines().map(<[u8]>::to_vec))
     {
         let mut content = cx
             .input(&name)
@@ -136,16 +155,20 @@ fn hash(cx: &Context, settings: Hashing, args: Args) -> Result<()> {
             .context(|| format!("could not open '{}' for reading", name.as_bstr()))?;
         if let Some(repo) = repo
             .as_ref()
-            .filter(|_| !settings.is_verbatim && name != b"-")
+            .filter(|_| kind == ObjectKind::Blob && !settings.is_verbatim && name != b"-")
         {
             let path = repo.resolve_path(&name).optional()?.unwrap_or(name);
             content = repo
                 .conversion(&path)?
                 .for_repository(repo, content, None)?;
         }
+        if kind != ObjectKind::Blob {
+            let _while_parsing = Lease::new(16 * content.len())?;
+            gix_object::ObjectRef::from_bytes(&content, kind, crate::object::SHA1).map_err(|_| fatal!("corrupt {kind}"))?;
+        }
         let id = repo.as_ref().filter(|_| settings.writes).map_or_else(
-            || hash_object(ObjectKind::Blob, &content),
-            |repo| repo.store.write(ObjectKind::Blob, &content),
+            || hash_object(kind, &content),
+            |repo| repo.store.write(kind, &content),
         )?;
         writeln!(cx.out, "{id}")?;
     }

@@ -16,11 +16,14 @@ pub struct Settings {
     pub walks_log: bool,
     pub shows_root: bool,
     shows_all_paths: bool,
+    pub traced_lines: Vec<Vec<u8>>,
     has_graph: bool,
     follows: Option<bool>,
     pub output: Option<Vec<u8>>,
     /// An option that chose what to show of merges also asks for a patch.
     implies_patch: bool,
+    /// But not for other commits.
+    patches_only_merges: bool,
 }
 
 impl HasWalk for Settings {
@@ -90,6 +93,7 @@ pub const OPTIONS: &[Opt<Settings>] = &[
     }),
     Opt::value("--diff-merges", "off|first-parent|separate|combined|dense-combined", "what to show of a merge", |s, form| {
         s.diff.keeps_trivial_hunks = matches!(form, b"c" | b"combined");
+        s.patches_only_merges = true;
         s.compare_merges(match form {
             b"off" | b"none" => Merges::Nothing,
             b"1" | b"first-parent" => Merges::FirstParent,
@@ -106,7 +110,7 @@ pub const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-q --quiet", "show no changes", |s| {
         s.diff.formats.nothing = true
     }),
-    Opt::unsupported("-L", "tracing lines is not implemented; try git blame -L"),
+    Opt::value("-L", "FIRST,LAST:FILE", "the commits that changed these lines, or :FUNCTION:FILE", |s, range| push(&mut s.traced_lines, range)),
 ];
 
 impl Settings {
@@ -128,9 +132,12 @@ impl Settings {
         self.merges = self
             .merges
             .or(self.walk.first_parent.then_some(Merges::FirstParent));
+        self.patches_only_merges &= self.diff.formats.is_unset();
         if self.implies_patch && self.diff.formats.is_unset() {
             self.diff.show_patch();
         }
+        // Traced lines have a patch of their own.
+        self.diff.formats.patch &= self.traced_lines.is_empty();
         Args {
             words: std::mem::take(&mut self.walk.words),
             ..args
@@ -167,12 +174,19 @@ impl Settings {
         let mut history = History::new(repo, self.style.clone(), &self.diff, self.merges.unwrap_or(Merges::Nothing), paths)?;
         let out = super::output::create(repo.cx, self.output.as_deref())?;
         history.out = out.clone();
+        history.patches_only_merges = self.patches_only_merges;
         history.shows_root |= self.shows_root;
         show(&mut history)?;
         out.flush()
     }
 
     pub fn show_walk(&self, repo: &Repo, history: &mut History, selection: &Selection) -> Result<()> {
+        if !self.traced_lines.is_empty() {
+            if self.has_graph || !self.diff.formats.is_unset() && !self.diff.formats.nothing {
+                return Err(fatal!("-L does not support --graph, or diff formats besides -p and -s"));
+            }
+            return super::line_log::show(repo, self, history, selection);
+        }
         if self.walks_log {
             if !selection.paths.is_empty() {
                 return Err(fatal!("limiting a reference's log by paths is not supported"));

@@ -12,6 +12,7 @@ mod diff;
 mod diff_tree;
 mod format_patch;
 mod grep;
+mod line_log;
 pub mod log;
 mod ls_files;
 mod ls_tree;
@@ -54,7 +55,7 @@ pub const SUBCOMMANDS: &[&dyn Subcommand] = &[
     &merge_base::MERGE_BASE,
     &log::REFLOG,
     &rev_list::REV_LIST,
-    &rev_parse::REV_PARSE,
+    &rev_parse::RevParse,
     &shortlog::SHORTLOG,
     &show::SHOW,
     &references::SHOW_REF,

@@ -24,7 +24,7 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     let selection = Selection::parse(repo, args)?.or_head(repo)?;
     settings.merges.get_or_insert(Merges::Combined);
     settings.with_history(repo, &selection, |history| {
-        if selection.tips.iter().any(|tip| tip.is_hidden) || settings.walk.max_count.is_some() {
+        if selection.tips.iter().any(|tip| tip.is_hidden) || settings.walk.max_count.is_some() || !settings.traced_lines.is_empty() {
             return settings.show_walk(repo, history, &selection);
         }
         let mut seen = HashSet::default();

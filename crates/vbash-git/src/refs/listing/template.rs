@@ -88,7 +88,7 @@ fn condition<'t>(test: &'t [u8], template: &mut &'t [u8]) -> Result<Piece<'t>> {
 }
 
 impl Language {
-    fn quote(self, value: &[u8]) -> Vec<u8> {
+    pub fn quote(self, value: &[u8]) -> Vec<u8> {
         let mark = if matches!(self, Self::Tcl) { b'"' } else { b'\'' };
         let mut quoted = vec![mark];
         for &byte in value {

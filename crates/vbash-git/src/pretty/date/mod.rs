@@ -1,13 +1,14 @@
 //! Dates, as git reads and writes them.
 
+mod reading;
+
 use jiff::tz::{Offset, TimeZone};
 use vbash_kernel::Timestamp;
 use vbash_toolkit::clock;
 
+pub use self::reading::{parse, parse_limit};
 use crate::object::Time;
 use crate::prelude::*;
-
-const DAY: i64 = 86_400;
 
 /// The time `seconds` in the process's zone.
 fn local(cx: &Context, seconds: i64) -> Time {
@@ -21,69 +22,6 @@ fn local(cx: &Context, seconds: i64) -> Time {
 
 pub fn now(cx: &Context) -> Time {
     local(cx, cx.now().as_second())
-}
-
-/// The date of a commit, which keeps the zone that it is given in.
-pub fn parse(cx: &Context, text: &[u8]) -> Result<Time> {
-    let raw = text.strip_prefix(b"@").unwrap_or(text);
-    if let Some(time) = Time::parse(raw).or_else(|| {
-        number(raw)
-            .filter(|_| raw.len() > 8)
-            .map(|seconds| local(cx, seconds))
-    }) {
-        return Ok(time);
-    }
-    // git takes dots for blanks, as in `2.weeks.ago`.
-    let spaced = if text.contains(&b':') {
-        text.to_vec()
-    } else {
-        text.replace(".", " ")
-    };
-    let moment = clock::parse_date(&spaced, cx.now(), &clock::zone(&cx.environment()))
-        .filter(|moment| moment.as_second() >= 0);
-    let seconds = moment
-        .ok_or_else(|| fatal!("invalid date format: {}", text.as_bstr()))?
-        .as_second();
-    let offset = match text
-        .rfind_byteset("+-")
-        .filter(|&sign| text[..sign].contains(&b':'))
-    {
-        _ if ["Z", "UTC", "GMT"]
-            .iter()
-            .any(|name| text.ends_with_str(name)) =>
-        {
-            Some(b"+0".to_vec())
-        }
-        sign => sign.map(|sign| text[sign..].replace(":", "")),
-    };
-    Ok(offset
-        .and_then(|offset| Time::parse(&bytes![seconds.to_string(), " ", offset]))
-        .unwrap_or_else(|| local(cx, seconds)))
-}
-
-/// The date of `--since` or `--until`. As in git, a day alone means the present time of day, and
-/// `2 weeks` means `2 weeks ago`.
-pub fn parse_limit(cx: &Context, text: &[u8]) -> Result<i64> {
-    let units = ["second", "minute", "hour", "day", "week", "month", "year"];
-    let is_span = text.first().is_some_and(u8::is_ascii_digit)
-        && units
-            .iter()
-            .any(|unit| text.strip_suffix(b"s").unwrap_or(text).ends_with_str(unit));
-    let (time, now) = (
-        parse(cx, &bytes![text, if is_span { " ago" } else { "" }])?,
-        now(cx),
-    );
-    let time_of_day = |time: Time| {
-        time.seconds
-            .saturating_add(60 * i64::from(time.offset_minutes))
-            .rem_euclid(DAY)
-    };
-    let is_day_alone = time_of_day(time) == 0
-        && !text.contains(&b':')
-        && text.iter().any(|byte| b"-/ ".contains(byte));
-    Ok(time
-        .seconds
-        .saturating_add(if is_day_alone { time_of_day(now) } else { 0 }))
 }
 
 /// Writes `time` in a `style` of `--date`.

@@ -1,6 +1,10 @@
 //! `git rev-parse`
 
-use crate::cli::{Args, Row};
+mod places;
+
+use self::places::{from_here, git_path, nearby, print_place, superproject};
+use crate::cli::{Args, Row, Subcommand};
+use crate::refs::listing::Language;
 use crate::paths::is_within;
 use crate::prelude::*;
 use crate::revision::unknown_argument;
@@ -12,12 +16,19 @@ enum Form {
     Short(Option<usize>),
     ShortName,
     FullName,
+    AsTyped,
 }
 
 enum Request {
     Word(Vec<u8>, Form),
     Fact(fn(&Repo) -> Result<Vec<u8>>),
+    Place(fn(&Repo) -> Result<Vec<u8>>),
     GitPath(Vec<u8>),
+    /// Whether the places that follow are absolute.
+    Absolute(bool),
+    Not,
+    /// A date, with the option of `rev-list` that it is for.
+    Date(&'static str, Vec<u8>),
 }
 
 #[derive(Default)]
@@ -26,11 +37,33 @@ pub struct Settings {
     form: Form,
     verifies: bool,
     is_quiet: bool,
+    hides_revisions: bool,
+    hides_paths: bool,
+    default: Option<Vec<u8>>,
 }
 
-pub static REV_PARSE: Row<Settings> = Row::new(
+/// `--sq-quote` takes all that follows as text, and needs no repository.
+pub struct RevParse;
+
+impl Subcommand for RevParse {
+    fn name(&self) -> &'static str {
+        ROW.name()
+    }
+
+    fn summary(&self) -> &'static str {
+        ROW.summary()
+    }
+
+    fn run(&self, cx: &Context, args: Vec<Vec<u8>>) -> Result<()> {
+        let Some((_, words)) = args.split_first().filter(|(first, _)| *first == b"--sq-quote") else { return ROW.run(cx, args) };
+        words.iter().try_for_each(|word| cx.out.write(&bytes![" ", Language::Shell.quote(word)]))?;
+        cx.out.byte(b'\n')
+    }
+}
+
+static ROW: Row<Settings> = Row::new(
     "git rev-parse",
-    "[OPTION]... [NAME]...",
+    "[OPTION]... [NAME]...\n--sq-quote [WORD]...",
     "Resolve names, and describe the repository",
     &[OPTIONS],
     run,
@@ -39,6 +72,12 @@ pub static REV_PARSE: Row<Settings> = Row::new(
 macro_rules! fact {
     ($name:literal, $help:literal, $answer:expr) => {
         Opt::flag($name, $help, |s| s.requests.push(Request::Fact($answer)))
+    };
+}
+
+macro_rules! place {
+    ($name:literal, $help:literal, $answer:expr) => {
+        Opt::flag($name, $help, |s| s.requests.push(Request::Place($answer)))
     };
 }
 
@@ -56,9 +95,27 @@ const OPTIONS: &[Opt<Settings>] = &[
             .transpose()
             .map(|digits| (s.form, s.verifies) = (Form::Short(digits), true))
     }),
-    Opt::flag("--abbrev-ref", "show short names of references", |s| {
-        s.form = Form::ShortName
+    Opt::optional("--abbrev-ref", "strict", "show short names of references", |s, mode| {
+        s.form = choose("--abbrev-ref", mode.unwrap_or(b"strict"), &[("strict", Form::ShortName)])?;
+        Ok(())
     }),
+    Opt::flag("--symbolic", "show names as they are typed", |s| s.form = Form::AsTyped),
+    Opt::flag("--not", "toggle the ^ of the revisions that follow", |s| s.requests.push(Request::Not)),
+    Opt::value("--since --after", "DATE", "show DATE as --max-age", |s, date| push(&mut s.requests, Request::Date("--max-age", date.into()))),
+    Opt::value("--until --before", "DATE", "show it as --min-age", |s, date| push(&mut s.requests, Request::Date("--min-age", date.into()))),
+    Opt::flag("--revs-only", "leave out paths", |s| s.hides_paths = true),
+    Opt::flag("--no-revs", "leave out revisions", |s| s.hides_revisions = true),
+    Opt::flag("--no-flags --end-of-options", "", |_| {}),
+    Opt::value("--default", "NAME", "use NAME if no revision is given", |s, name| set(&mut s.default, name)),
+    Opt::optional("--branches", "PATTERN", "every branch", |s, pattern| s.list("--branches", pattern)),
+    Opt::optional("--tags", "PATTERN", "every tag", |s, pattern| s.list("--tags", pattern)),
+    Opt::optional("--remotes", "PATTERN", "every remote branch", |s, pattern| s.list("--remotes", pattern)),
+    Opt::value("--glob", "PATTERN", "the references that match", |s, pattern| s.list("--glob", Some(pattern))),
+    Opt::value("--path-format", "absolute|relative", "for the paths that follow", |s, form| {
+        push(&mut s.requests, Request::Absolute(choose("--path-format", form, &[("absolute", true), ("relative", false)])?))
+    }),
+    fact!("--show-object-format", "sha1", |_| Ok(b"sha1".into())),
+    Opt::flag("--show-superproject-working-tree", "the work tree that has this one as a submodule", |s| s.requests.push(Request::Place(superproject))),
     Opt::flag("--symbolic-full-name", "show their full names", |s| {
         s.form = if s.form == Form::Id {
             Form::FullName
@@ -69,7 +126,7 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--all", "every reference", |s| {
         s.requests.push(Request::Word("--all".into(), s.form))
     }),
-    fact!("--show-toplevel", "the top of the work tree", |repo| repo
+    place!("--show-toplevel", "the top of the work tree", |repo| repo
         .top()
         .map(<[u8]>::to_vec)),
     fact!("--show-prefix", "the path from there to here", |repo| Ok(
@@ -78,14 +135,14 @@ const OPTIONS: &[Opt<Settings>] = &[
     fact!("--show-cdup", "the path back", |repo| Ok(
         b"../".repeat(path::components(&repo.prefix).count())
     )),
-    fact!("--git-dir", "the repository", |repo| Ok(nearby(
+    place!("--git-dir", "the repository", |repo| Ok(nearby(
         repo,
         &repo.git_dir
     ))),
     fact!("--absolute-git-dir", "its absolute path", |repo| Ok(repo
         .git_dir
         .clone())),
-    fact!("--git-common-dir", "what linked work trees share", |repo| {
+    place!("--git-common-dir", "what linked work trees share", |repo| {
         Ok(from_here(repo, &repo.common_dir))
     }),
     fact!("--is-inside-work-tree", "true or false", |repo| truth(
@@ -110,77 +167,36 @@ const OPTIONS: &[Opt<Settings>] = &[
     ),
 ];
 
+impl Settings {
+    fn list(&mut self, option: &str, pattern: Option<&[u8]>) -> Result<()> {
+        let word = pattern.map_or(option.into(), |pattern| bytes![option, "=", pattern]);
+        push(&mut self.requests, Request::Word(word, self.form))
+    }
+}
+
 fn truth(value: bool) -> Result<Vec<u8>> {
     Ok(value.to_string().into())
 }
 
-/// `.git` or `.` where that names the folder, and else its absolute path.
-fn nearby(repo: &Repo, dir: &[u8]) -> Vec<u8> {
-    let cwd = repo.cx.cwd();
-    [(&cwd[..], &b"."[..]), (&path::join(&cwd, b".git"), b".git")]
-        .iter()
-        .find(|(place, _)| *place == dir)
-        .map_or(dir, |(_, name)| name)
-        .to_vec()
-}
-
-fn from_here(repo: &Repo, dir: &[u8]) -> Vec<u8> {
-    let is_usual = repo.work_path(b".git").is_ok_and(|usual| usual == dir);
-    if is_usual {
-        crate::paths::relative(b".git", &repo.prefix).into()
-    } else {
-        nearby(repo, dir)
+fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
+    let has_words = settings.requests.iter().any(|request| matches!(request, Request::Word(..)));
+    if let Some(name) = settings.default.take().filter(|_| !has_words) {
+        settings.requests.push(Request::Word(name, settings.form));
     }
-}
-
-/// Linked work trees share most of the repository's folder.
-fn git_path(repo: &Repo, name: &[u8]) -> Vec<u8> {
-    let is_any = |folders: &str| {
-        folders
-            .split(' ')
-            .any(|folder| is_within(name, folder.as_bytes()))
-    };
-    if let Some(hooks) = repo
-        .config
-        .get("core.hookspath")
-        .filter(|_| is_any("hooks"))
-    {
-        let hooks = bytes![
-            crate::config::expand_home(repo.cx, hooks),
-            &name["hooks".len()..]
-        ];
-        return if hooks.starts_with(b"/") {
-            hooks
-        } else {
-            crate::paths::relative(&hooks, &repo.prefix).into()
-        };
-    }
-    let is_shared = is_any(
-        "config hooks info logs objects packed-refs refs remotes rr-cache shallow worktrees",
-    ) && !is_any(
-        "info/sparse-checkout logs/HEAD logs/refs/bisect refs/bisect refs/rewritten refs/worktree",
-    );
-    path::join(
-        &from_here(
-            repo,
-            if is_shared {
-                &repo.common_dir
-            } else {
-                &repo.git_dir
-            },
-        ),
-        name,
-    )
-}
-
-fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
+    let mut is_absolute = None;
+    let mut is_negated = false;
     let (out, mut verified) = (&repo.cx.out, Vec::new());
     for request in &settings.requests {
         match request {
             Request::Fact(answer) => out.line(&answer(repo)?)?,
-            Request::GitPath(name) => out.line(&git_path(repo, name))?,
+            Request::Place(answer) => print_place(repo, &answer(repo)?, is_absolute)?,
+            Request::GitPath(name) => print_place(repo, &git_path(repo, name), is_absolute)?,
+            Request::Absolute(is_asked) => is_absolute = Some(*is_asked),
+            Request::Date(option, date) => writeln!(out, "{option}={}", crate::pretty::date::parse_limit(repo.cx, date)?)?,
+            Request::Not => is_negated = !is_negated,
             Request::Word(word, _) if settings.verifies => verified.push(word),
             Request::Word(word, form) => match repo.tips(word)? {
+                Some(_) if settings.hides_revisions => {}
                 // A range is shown from its end.
                 Some(mut tips) => {
                     tips.sort_by_key(|tip| (tip.is_hidden, tip.is_left));
@@ -188,13 +204,15 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
                     tips.iter().try_for_each(|tip| {
                         print(
                             repo,
-                            if tip.is_hidden { "^" } else { "" },
+                            if tip.is_hidden != is_negated { "^" } else { "" },
                             tip.id,
                             &tip.name,
                             *form,
                         )
                     })?
                 }
+                None if settings.hides_paths => {}
+                None if args.paths.is_some() => return Err(fatal!("bad revision '{}'", word.as_bstr())),
                 None if repo.is_existing_path(word)? => out.line(word)?,
                 None => return out.line(word).and(Err(unknown_argument(word))),
             },
@@ -226,6 +244,7 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
 fn print(repo: &Repo, mark: &str, id: Id, name: &[u8], form: Form) -> Result<()> {
     let text = match form {
         Form::Id => id.to_string().into(),
+        Form::AsTyped => name.to_vec(),
         Form::Short(digits) => repo.abbreviate(id, digits)?.into(),
         Form::ShortName | Form::FullName => {
             let Some(full) = repo.full_name(name)? else {
