@@ -38,16 +38,19 @@ impl SharedProgress {
 }
 
 impl Download {
+    /// `encoding` is what to undo, in lower case, or empty.
     pub(crate) fn new(
         reader: Reader,
         announced_length: Option<u64>,
-        is_gzipped: bool,
+        encoding: &str,
         connection: Connection,
     ) -> Self {
         let progress = SharedProgress::default();
         let mut reader: Reader = Box::new(Watched(reader, progress.clone()));
-        if is_gzipped {
-            reader = Box::new(Gunzip::Unstarted(BufReader::new(reader)));
+        match encoding {
+            "" | "identity" | "none" => {}
+            "gzip" | "x-gzip" => reader = Box::new(Gunzip::Unstarted(BufReader::new(reader))),
+            _ => reader = Box::new(Undecodable(reader)),
         }
         Self {
             content: File::from_reader(reader),
@@ -132,6 +135,18 @@ impl Read for Gunzip {
         match self {
             Self::Started(decoder) => decoder.read(buffer),
             _ => Ok(0),
+        }
+    }
+}
+
+/// A body in an encoding that was not asked for.
+struct Undecodable(Reader);
+
+impl Read for Undecodable {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 => Ok(0),
+            _ => Err(io::Error::other("only gzip is understood")),
         }
     }
 }

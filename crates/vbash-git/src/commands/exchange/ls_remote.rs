@@ -1,10 +1,16 @@
 //! `git ls-remote`
 
+use std::cmp::Ordering;
+
+use vbash_toolkit::version::compare_versions;
+
 use super::transport::{self, Address, Listing, base_of, default_remote};
 use crate::cli::{Args, Row};
 use crate::config::Config;
 use crate::paths::matches_any;
 use crate::prelude::*;
+
+type Comparison = fn(&[u8], &[u8]) -> Ordering;
 
 #[derive(Default)]
 pub struct Settings {
@@ -14,6 +20,8 @@ pub struct Settings {
     shows_url: bool,
     fails_if_none: bool,
     is_quiet: bool,
+    /// How names are compared, and whether backwards.
+    order: Option<(Comparison, bool)>,
 }
 
 pub static LS_REMOTE: Row<Settings> = Row::anywhere(
@@ -31,6 +39,15 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--symref", "show where symbolic references lead", |s| s.shows_targets = true),
     Opt::flag("--get-url", "only print the remote's URL", |s| s.shows_url = true),
     Opt::flag("--exit-code", "exit with 2 if nothing matches", |s| s.fails_if_none = true),
+    Opt::value("--sort", "KEY", "refname or v:refname, backwards after a -", |s, key| {
+        let comparison: Comparison = match key.strip_prefix(b"-").unwrap_or(key) {
+            b"refname" => <[u8]>::cmp,
+            b"v:refname" | b"version:refname" => compare_versions,
+            _ => return Err(fatal!("sorting by '{}' is not supported", key.as_bstr())),
+        };
+        s.order = Some((comparison, key.starts_with(b"-")));
+        Ok(())
+    }),
     Opt::flag("-q --quiet", "do not print the URL", |s| s.is_quiet = true),
 ];
 
@@ -104,6 +121,12 @@ fn lines<'a>(settings: &Settings, listing: &'a Listing) -> Result<Buffer<Line<'a
         }
         if let Some(peeled) = reference.peeled.filter(|_| !settings.only_references) {
             add(bytes![reference.name, "^{}"], peeled, None)?;
+        }
+    }
+    if let Some((compare, is_backwards)) = settings.order {
+        sort_by(&mut lines, |a, b| compare(&a.name, &b.name))?;
+        if is_backwards {
+            lines.reverse();
         }
     }
     Ok(lines)
