@@ -5,8 +5,11 @@ import argparse
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from bisecting import compare_bisecting
+from exchange import compare_exchange
 from guards import check_guards
 from operation_guards import check_operation_guards
 from reading import compare_many_files, compare_reading
@@ -28,9 +31,16 @@ def main() -> int:
         check_operation_guards(args.binary, scratch)
         reading = compare_reading(args.binary, scratch) + compare_many_files(args.binary, scratch)
         situations = compare_situations(args.binary, scratch)
-        writing = sum(compare_writing(args.binary, scratch, seed, args.steps) for seed in range(args.seeds))
-    print(f"git: {reading} reading scripts, {situations} situations and {writing} writing sequences differ")
-    return 1 if reading + situations + writing else 0
+        exchange = compare_exchange(args.binary, scratch)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            seeds = range(args.seeds)
+            writing = sum(pool.map(lambda seed: compare_writing(args.binary, scratch, seed, args.steps), seeds))
+            bisections = sum(pool.map(lambda seed: compare_bisecting(args.binary, scratch, seed), seeds[::3]))
+    print(
+        f"git: {reading} reading scripts, {situations} situations, {exchange} exchanges, "
+        f"{writing} writing sequences and {bisections} bisections differ"
+    )
+    return 1 if reading + situations + exchange + writing + bisections else 0
 
 
 if __name__ == "__main__":

@@ -24,9 +24,9 @@ git ls-files -s
 git show-ref || test $? = 1  # a repository may have no refs
 git stash list
 git worktree list --porcelain
-git bisect log 2> /dev/null || true
+test ! -e .git/BISECT_LOG || cat .git/BISECT_LOG
 for name in MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD rebase-merge rebase-apply sequencer; do
-  test ! -e "$(git rev-parse --git-path $name)" || echo "$name exists"
+  test ! -e .git/$name || echo "$name exists"
 done
 find . -name .git -prune -o -type f -printf '%p %m ' -exec md5sum {} ';' -o -printf '%p %y %l\n' | sort
 """

@@ -1,7 +1,9 @@
 """Situations in which work could be lost, from situations.txt."""
 
+import os
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from runners import HERE, STRICT, Result, differs, must, real, state_differs, virtual
@@ -87,8 +89,11 @@ def situation_differs(binary: str, scratch: Path, line: str) -> bool:
 
 
 def compare_situations(binary: str, scratch: Path) -> int:
-    differences = 0
-    for number, line in enumerate((HERE / "situations.txt").read_text().splitlines(), 1):
-        if not line.startswith("#"):
-            differences += situation_differs(binary, scratch / f"situation{number}", line)
-    return differences
+    lines = (HERE / "situations.txt").read_text().splitlines()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        outcomes = [
+            pool.submit(situation_differs, binary, scratch / f"situation{number}", line)
+            for number, line in enumerate(lines, 1)
+            if not line.startswith("#")
+        ]
+        return sum(outcome.result() for outcome in outcomes)

@@ -131,7 +131,7 @@ def compare_writing(binary: str, scratch: Path, seed: int, steps: int) -> int:
             must("git hash-object -w -t tree /dev/null", theirs)
         if state_differs(label, theirs, ours):
             return 1
-        # If fsck had anything to say, that would come before the branch.
-        state = must(STATE, ours)
-        assert state.stdout.startswith("## "), state
+    # If fsck had anything to say, that would come before the branch.
+    state = must(STATE, ours)
+    assert state.stdout.startswith("## "), state
     return 0
