@@ -164,11 +164,14 @@ def an_overlay_hands_everything_over(project: Project) -> None:
 
 def an_overlay_holds_back_what_git_would_obey(project: Project) -> None:
     for script, path in [
-        ("git worktree add -q w; echo \"gitdir: $PWD/mine\" > w/.git", "w/.git"),
+        ('git worktree add -q w; echo "gitdir: $PWD/mine" > w/.git', "w/.git"),
         ("git worktree add -q w; echo ../../../mine > .git/worktrees/w/commondir", ".git/worktrees/w/commondir"),
         ("git worktree add -q w; echo [core] > .git/worktrees/w/config.worktree", ".git/worktrees/w/config.worktree"),
         ("git cherry-pick ..side || git config -f .git/sequencer/opts options.strategy x", ".git/sequencer/opts"),
-        ("mkdir .git/rebase-apply; echo \"'--unsafe-paths'\" > .git/rebase-apply/apply-opt", ".git/rebase-apply/apply-opt"),
+        (
+            "mkdir .git/rebase-apply; echo \"'--unsafe-paths'\" > .git/rebase-apply/apply-opt",
+            ".git/rebase-apply/apply-opt",
+        ),
     ]:
         project.allows(script, access="overlay")
         assert project.sandbox("changes", "apply").status == 1, script

@@ -91,6 +91,7 @@ def history_step(chance: random.Random, file: str, branch: str, number: int) -> 
         return f"{{ {resolve}git {command} {ending} || git {command} --abort; }} > /dev/null"
 
     rebase = finished("rebase")
+    joining = chance.choice(["--rebase", "--no-rebase --no-edit"])
     steps = [
         f"{commit}; git rebase {branch} || {rebase}",
         f"{commit}; git rebase --onto {branch} HEAD~2 || {rebase}",
@@ -103,9 +104,10 @@ def history_step(chance: random.Random, file: str, branch: str, number: int) -> 
         f"{commit}; git bisect start HEAD HEAD~3 && git bisect run grep -qs + {file}; git bisect reset",
         f"git worktree add tree.log {branch} && (cd tree.log; {change}; git commit -m w); git worktree remove tree.log",
         f"git update-ref refs/heads/{branch} HEAD~",
-        f"git update-index --add --remove {file}; git update-ref HEAD $(git commit-tree -p HEAD -m p $(git write-tree))",
+        f"git update-index --add --remove {file}; "
+        "git update-ref HEAD $(git commit-tree -p HEAD -m p $(git write-tree))",
         f"{commit}; git clone -q . copy.log; (cd copy.log; {change}; git commit -m c); {change}; git commit -qm d; "
-        f"git pull {chance.choice(['--rebase', '--no-rebase --no-edit'])} copy.log || git rebase --abort; rm -rf copy.log",
+        f"git pull {joining} copy.log || git rebase --abort; rm -rf copy.log",
         f"git fetch . {branch}:refs/remotes/here/{branch}",
     ]
     return chance.choice(steps)
