@@ -273,7 +273,13 @@ fn fetch_from(repo: &Repo, settings: &Settings, remote: &[u8], words: &[Vec<u8>]
     if plan.follows_tags() {
         plan.follow_tags(repo, &listing, Role::NotForMerge)?;
     }
-    let mut repo = download(repo, &*transport, &listing, &plan.wanted_tips(repo)?, options)?;
+    let mut repo = download(
+        repo,
+        &*transport,
+        &listing,
+        &plan.wanted_tips(repo)?,
+        options,
+    )?;
     if plan.follows_tags() {
         // Only now does it show which tags point below the tips.
         let tags = plan.follow_tags(&repo, &listing, Role::FollowedTag)?;

@@ -219,7 +219,11 @@ impl Plan {
                 moved.push(item.id)?;
             }
         }
-        if moved.is_empty() { self.tips() } else { Ok(moved) }
+        if moved.is_empty() {
+            self.tips()
+        } else {
+            Ok(moved)
+        }
     }
 
     fn tips(&self) -> Result<Buffer<Id>> {

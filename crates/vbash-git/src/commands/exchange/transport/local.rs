@@ -154,4 +154,3 @@ impl Transport for Local<'_> {
         Ok(update)
     }
 }
-
