@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from exports import check_exports
 from guards import check_guards
 from operation_guards import check_operation_guards
 from reading import compare_many_files, compare_reading
@@ -26,6 +27,7 @@ def main() -> int:
         scratch = Path(name).resolve()
         check_guards(args.binary, scratch)
         check_operation_guards(args.binary, scratch)
+        check_exports(args.binary, scratch)
         reading = compare_reading(args.binary, scratch) + compare_many_files(args.binary, scratch)
         situations = compare_situations(args.binary, scratch)
         writing = sum(compare_writing(args.binary, scratch, seed, args.steps) for seed in range(args.seeds))

@@ -59,6 +59,7 @@ for name in ahead clean edited littered quiet; do
   git init -q -b main $name
   (cd $name; echo 1 > file; commit -m One)
   git config -f .gitmodules submodule.$name.path $name
+  git config submodule.$name.active true
 done
 git config -f .gitmodules submodule.quiet.ignore dirty
 commit -m Nest 2> /dev/null

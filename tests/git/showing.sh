@@ -62,5 +62,12 @@ cd "$EXTRAS/nest"; git diff; git diff HEAD --stat; git diff --submodule; git dif
 cd "$EXTRAS"; for state in rebasing applying bisecting picking; do git -C $state -c color.ui=always status; done
 cd "$EXTRAS"; git diff --no-index left right; echo $?; git diff --no-index --stat --summary left right; git diff --name-status left right; git diff --no-index --name-only -R left right; git diff left/same right; echo $?
 cd "$EXTRAS"; git diff --no-index /dev/null left/gone; echo x | git diff --no-index - left/same; git diff --no-index left none; echo $?; cd people; git diff --numstat prose.txt ../left/gone
-for d in 'Mon Sep 14 14:26:40 2020 +0200' 'Mon, 14 Sep 2020 14:26:40 UTC' '2020-09-14 14:26:40 -0530' 2020-09-14T14:26:40+02 2020-09-14T14:26:40.5Z '2020.09.14 01:02' '14.09.2020 01:02:03' '09/14/2020 10:00' @5 never; do git rev-parse --since="$d"; done
+for d in 'Mon Sep 14 14:26:40 2020 +0200' 'Mon, 14 Sep 2020 14:26:40 UTC' '2020-09-14 14:26:40 -0530' 2020-09-14T14:26:40+02 2020-09-14T14:26:40.5Z '2020.09.14 01:02' '14.09.2020 01:02:03' '09/14/2020 10:00' never; do git rev-parse --since="$d"; done
 for d in now 1.day.2.hours.ago '3 weeks' 'two days ago' yesterday 90minutes; do since=$(git rev-parse --since="$d"); echo $((($(date +%s) - ${since#*=}) / 600)); done
+git log --color --grep=needle --author=Test -1; git log --no-abbrev -p --raw -1 --oneline; git show -s --format=%ad --date=format:'%z %Z %%Z'; git whatchanged -3
+git reflog --all; git log -g --grep-reflog=checkout --oneline -2; git log --oneline --first-parent -m --name-only -3; git log --oneline -Sclash --cc
+git diff HEAD:src/main.rs src/main.rs; git log --oneline --find-object=HEAD:src/feature.rs; git diff -O <(printf 'src\n*.md\n') --name-only v0.9; printf 'a.log\0src\0' | git check-ignore -z --stdin -v
+git show-branch; git show-branch -a --color; git show-branch --list; git show-branch --more=2 main open; git show-branch --topics --sha1-name --current open; git show-branch main
+git log -p | git patch-id; git log -p | git patch-id --stable; git format-patch --stdout -2 feature | git patch-id; git archive HEAD | git get-tar-commit-id; printf ' a  \n\n\n#b' | git stripspace -s
+cd "$EXTRAS/people"; git blame -s -C topic lib/inner/copy.c; git blame -p -C -C -M -L1,9 topic -- lib/inner/copy.c; git annotate prose.txt
+cd "$EXTRAS"; git -C rebasing branch; git -C bisecting branch -v; git -C loose branch --format='%(refname:short) %(HEAD)'

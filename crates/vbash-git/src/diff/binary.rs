@@ -5,7 +5,8 @@ use vbash_toolkit::deflate::{DEFLATER_SIZE, Deflater, Framing};
 use super::report::{Contents, Report};
 use crate::prelude::*;
 
-const DIGITS: &[u8; 85] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+const DIGITS: &[u8; 85] =
+    b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 const BYTES_PER_LINE: usize = 52;
 const STEP: usize = 16 << 10;
 
@@ -47,7 +48,11 @@ fn encode(chunk: &[u8]) -> Vec<u8> {
         let mut word = [0; 4];
         word[..group.len()].copy_from_slice(group);
         let value = u32::from_be_bytes(word);
-        line.extend((0..5).rev().map(|place| DIGITS[(value / 85u32.pow(place) % 85) as usize]));
+        line.extend(
+            (0..5)
+                .rev()
+                .map(|place| DIGITS[(value / 85u32.pow(place) % 85) as usize]),
+        );
     }
     line
 }

@@ -22,7 +22,14 @@ impl Colors {
             meta: palette.get("diff.meta", "bold")?,
             range: palette.get("diff.frag", "cyan")?,
             heading: palette.get("diff.func", "normal")?,
-            context: palette.get(if has_older_name { "diff.plain" } else { "diff.context" }, "normal")?,
+            context: palette.get(
+                if has_older_name {
+                    "diff.plain"
+                } else {
+                    "diff.context"
+                },
+                "normal",
+            )?,
             old: palette.get("diff.old", "red")?,
             new: palette.get("diff.new", "green")?,
             whitespace: palette.get("diff.whitespace", "normal red")?,
@@ -41,7 +48,12 @@ pub(super) fn highlighted_rows(kinds: &[u8]) -> Result<[bool; 3]> {
             b"context" => rows[0] = true,
             b"old" => rows[1] = true,
             b"new" => rows[2] = true,
-            _ => return Err(Error::usage(format_args!("unknown value after ws-error-highlight={}", kind.as_bstr()))),
+            _ => {
+                return Err(Error::usage(format_args!(
+                    "unknown value after ws-error-highlight={}",
+                    kind.as_bstr()
+                )));
+            }
         }
     }
     Ok(rows)

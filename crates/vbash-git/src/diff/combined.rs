@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::hunks::is_heading;
 use super::is_binary;
 use super::lines::split_lines;
-use super::hunks::is_heading;
 use super::report::Report;
 use crate::prelude::*;
 
@@ -109,7 +109,14 @@ impl Report<'_> {
         result: Option<Version>,
         is_conflict: bool,
     ) -> Result<()> {
-        self.meta_line(bytes![if self.options.keeps_trivial_hunks { "diff --combined " } else { "diff --cc " }, self.name(path)])?;
+        self.meta_line(bytes![
+            if self.options.keeps_trivial_hunks {
+                "diff --combined "
+            } else {
+                "diff --cc "
+            },
+            self.name(path)
+        ])?;
         let ids = parents
             .iter()
             .map(|&parent| self.index_id(parent))
@@ -128,7 +135,9 @@ impl Report<'_> {
         );
         match result {
             None => self.meta_line(format!("deleted file mode {}", modes.join(","))),
-            _ if parents.iter().all(Option::is_none) => self.meta_line(format!("new file mode {mode}")),
+            _ if parents.iter().all(Option::is_none) => {
+                self.meta_line(format!("new file mode {mode}"))
+            }
             _ if modes.iter().any(|other| *other != mode) => {
                 self.meta_line(format!("mode {}..{mode}", modes.join(",")))
             }
@@ -137,11 +146,21 @@ impl Report<'_> {
     }
 
     /// One record of `--raw`, `--name-status` or `--name-only` for a merge.
-    pub fn combined_record(&self, path: &[u8], parents: &[Option<Version>], result: Option<Version>) -> Result<()> {
+    pub fn combined_record(
+        &self,
+        path: &[u8],
+        parents: &[Option<Version>],
+        result: Option<Version>,
+    ) -> Result<()> {
         let formats = self.options.formats.resolved();
         let mut record = String::new();
         if formats.raw {
-            let columns = || parents.iter().chain([&result]).map(|&version| Version::columns(version));
+            let columns = || {
+                parents
+                    .iter()
+                    .chain([&result])
+                    .map(|&version| Version::columns(version))
+            };
             record = ":".repeat(parents.len());
             record.extend(columns().map(|(mode, _)| mode + " "));
             for (_, id) in columns() {
@@ -149,10 +168,22 @@ impl Report<'_> {
             }
         }
         if !formats.names {
-            record.extend(parents.iter().map(|&parent| super::Change::new(path, [parent, result]).letter()));
-            record.push(if self.options.is_nul_terminated { '\0' } else { '\t' });
+            record.extend(
+                parents
+                    .iter()
+                    .map(|&parent| super::Change::new(path, [parent, result]).letter()),
+            );
+            record.push(if self.options.is_nul_terminated {
+                '\0'
+            } else {
+                '\t'
+            });
         }
-        self.write(&[record.as_bytes(), &self.name(path), self.quoting.terminator()])
+        self.write(&[
+            record.as_bytes(),
+            &self.name(path),
+            self.quoting.terminator(),
+        ])
     }
 
     fn meta_line(&self, text: impl AsRef<[u8]>) -> Result<()> {
@@ -214,9 +245,16 @@ impl Report<'_> {
                     .trim_ascii_end()
                     .split_last()
                     .map_or(&b""[..], |(_, rest)| rest);
-                let mut line = self.colors.range.paint(format!("{fence}{ranges} +{},{} {fence}", start + 1, own.len()));
+                let mut line = self.colors.range.paint(format!(
+                    "{fence}{ranges} +{},{} {fence}",
+                    start + 1,
+                    own.len()
+                ));
                 if !heading.is_empty() {
-                    line.extend(bytes![self.colors.context.paint(" "), self.colors.heading.paint(heading)]);
+                    line.extend(bytes![
+                        self.colors.context.paint(" "),
+                        self.colors.heading.paint(heading)
+                    ]);
                 }
                 self.line(line)?;
                 run.iter().enumerate().try_for_each(|(at, slot)| {

@@ -30,7 +30,8 @@ impl Dirstat {
                 b"cumulative" => self.is_cumulative = true,
                 b"noncumulative" => self.is_cumulative = false,
                 _ => {
-                    let percent: f64 = number(word).ok_or_else(|| fatal!("Unknown dirstat parameter '{}'", word.as_bstr()))?;
+                    let percent: f64 = number(word)
+                        .ok_or_else(|| fatal!("Unknown dirstat parameter '{}'", word.as_bstr()))?;
                     self.least_permille = Some((percent * 10.0) as u64);
                 }
             }
@@ -42,7 +43,10 @@ impl Dirstat {
 impl Report<'_> {
     pub(super) fn dirstat(&self, changes: &[Change]) -> Result<()> {
         let mut files = Buffer::new();
-        for change in changes.iter().filter(|change| change.old.map(|old| old.id) != change.new.map(|new| new.id)) {
+        for change in changes
+            .iter()
+            .filter(|change| change.old.map(|old| old.id) != change.new.map(|new| new.id))
+        {
             files.push((self.shown(&change.path), self.damage(change)?))?;
         }
         sort_by(&mut files, Ord::cmp)?;
@@ -64,7 +68,9 @@ impl Report<'_> {
             },
             Measure::Bytes => {
                 let contents = self.contents(change)?;
-                Fingerprint::of(&contents.old)?.damage(&Fingerprint::of(&contents.new)?)?.max(1)
+                Fingerprint::of(&contents.old)?
+                    .damage(&Fingerprint::of(&contents.new)?)?
+                    .max(1)
             }
         })
     }
@@ -76,8 +82,15 @@ impl Report<'_> {
         let mut is_first = true;
         while let Some(&(path, damage)) = files.first() {
             tick()?;
-            let inner = path[folder.len()..].find_byte(b'/').map(|slash| &path[..=folder.len() + slash]);
-            let len = inner.map_or(1, |inner| files.iter().take_while(|(path, _)| path.starts_with(inner)).count());
+            let inner = path[folder.len()..]
+                .find_byte(b'/')
+                .map(|slash| &path[..=folder.len() + slash]);
+            let len = inner.map_or(1, |inner| {
+                files
+                    .iter()
+                    .take_while(|(path, _)| path.starts_with(inner))
+                    .count()
+            });
             sum += match inner {
                 Some(inner) => self.folder_share(&files[..len], inner, total)?,
                 None => damage,
@@ -88,10 +101,17 @@ impl Report<'_> {
         }
         let permille = sum * 1000 / total;
         let settings = &self.options.dirstat;
-        if folder.is_empty() || is_only_a_way || sum == 0 || permille < settings.least_permille.unwrap_or(30) {
+        if folder.is_empty()
+            || is_only_a_way
+            || sum == 0
+            || permille < settings.least_permille.unwrap_or(30)
+        {
             return Ok(sum);
         }
-        self.line(bytes![format!("{:4}.{}% ", permille / 10, permille % 10), folder])?;
+        self.line(bytes![
+            format!("{:4}.{}% ", permille / 10, permille % 10),
+            folder
+        ])?;
         Ok(if settings.is_cumulative { sum } else { 0 })
     }
 }

@@ -19,10 +19,19 @@ pub struct Patches<'a> {
 impl<'a> Patches<'a> {
     /// Merges are left out.
     pub fn of(repo: &'a Repo<'a>, commits: &[Rc<Commit>], paths: &'a Pathspec) -> Result<Self> {
-        let mut patches = Self { repo, paths, commits: HashMap::default(), _lease: Lease::new(100 * commits.len())? };
+        let mut patches = Self {
+            repo,
+            paths,
+            commits: HashMap::default(),
+            _lease: Lease::new(100 * commits.len())?,
+        };
         for commit in commits.iter().filter(|commit| commit.parents.len() < 2) {
             let digest = paths_digest(&patches.changes(commit)?)?;
-            patches.commits.entry(digest).or_default().push(commit.clone());
+            patches
+                .commits
+                .entry(digest)
+                .or_default()
+                .push(commit.clone());
         }
         Ok(patches)
     }
@@ -30,7 +39,11 @@ impl<'a> Patches<'a> {
     pub fn equal_to(&self, commit: &Commit) -> Result<Vec<Id>> {
         let mut equal = Vec::new();
         let changes = self.changes(commit)?;
-        let Some(candidates) = self.commits.get(&paths_digest(&changes)?).filter(|_| commit.parents.len() < 2) else {
+        let Some(candidates) = self
+            .commits
+            .get(&paths_digest(&changes)?)
+            .filter(|_| commit.parents.len() < 2)
+        else {
             return Ok(equal);
         };
         let patch = patch_digest(self.repo, &changes)?;

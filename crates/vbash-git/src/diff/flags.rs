@@ -1,9 +1,9 @@
 //! The options that every command which shows changes has.
 
+use super::Ignored;
 use super::lines::{Algorithm, Blanks};
 use super::options::{DiffOptions, WordStyle};
 use super::renames::{DEFAULT_SIMILARITY, FULL_SIMILARITY};
-use super::Ignored;
 use crate::prelude::*;
 use crate::pretty::color::When;
 
@@ -35,19 +35,39 @@ pub trait HasDiff: Sized + 'static {
             "show paths, and what happened to them",
             |s| s.diff().formats.name_status = true,
         ),
-        Opt::optional("--stat", "WIDTH[,NAME_WIDTH[,COUNT]]", "show a bar chart", |s, limits| {
-            let mut limits = limits.into_iter().flat_map(|text| text.splitn_str(3, ",")).enumerate();
-            s.diff().formats.stat = true;
-            limits.try_for_each(|(slot, limit)| s.diff().limit_stat(slot, limit))
+        Opt::optional(
+            "--stat",
+            "WIDTH[,NAME_WIDTH[,COUNT]]",
+            "show a bar chart",
+            |s, limits| {
+                let mut limits = limits
+                    .into_iter()
+                    .flat_map(|text| text.splitn_str(3, ","))
+                    .enumerate();
+                s.diff().formats.stat = true;
+                limits.try_for_each(|(slot, limit)| s.diff().limit_stat(slot, limit))
+            },
+        ),
+        Opt::value("--stat-width", "N", "", |s, limit| {
+            s.diff().limit_stat(0, limit)
         }),
-        Opt::value("--stat-width", "N", "", |s, limit| s.diff().limit_stat(0, limit)),
-        Opt::value("--stat-name-width", "N", "", |s, limit| s.diff().limit_stat(1, limit)),
-        Opt::value("--stat-count", "N", "", |s, limit| s.diff().limit_stat(2, limit)),
-        Opt::value("--stat-graph-width", "N", "", |s, limit| s.diff().limit_stat(3, limit)),
-        Opt::flag("--compact-summary", "the same, and tell what is new or gone", |s| {
-            s.diff().formats.stat = true;
-            s.diff().has_compact_summary = true;
+        Opt::value("--stat-name-width", "N", "", |s, limit| {
+            s.diff().limit_stat(1, limit)
         }),
+        Opt::value("--stat-count", "N", "", |s, limit| {
+            s.diff().limit_stat(2, limit)
+        }),
+        Opt::value("--stat-graph-width", "N", "", |s, limit| {
+            s.diff().limit_stat(3, limit)
+        }),
+        Opt::flag(
+            "--compact-summary",
+            "the same, and tell what is new or gone",
+            |s| {
+                s.diff().formats.stat = true;
+                s.diff().has_compact_summary = true;
+            },
+        ),
         Opt::flag("--patch-with-stat", "", |s| {
             s.diff().show_patch();
             s.diff().formats.stat = true;
@@ -56,13 +76,20 @@ pub trait HasDiff: Sized + 'static {
             s.diff().show_patch();
             s.diff().formats.raw = true;
         }),
-        Opt::optional("-X --dirstat", "changes|lines|files,cumulative,PERCENT", "show each folder's share", |s, words| {
-            s.diff().formats.dirstat = true;
-            s.diff().dirstat.set(words.unwrap_or_default())
-        }),
+        Opt::optional(
+            "-X --dirstat",
+            "changes|lines|files,cumulative,PERCENT",
+            "show each folder's share",
+            |s, words| {
+                s.diff().formats.dirstat = true;
+                s.diff().dirstat.set(words.unwrap_or_default())
+            },
+        ),
         Opt::optional("--dirstat-by-file", "WORDS", "", |s, words| {
             s.diff().formats.dirstat = true;
-            s.diff().dirstat.set(&bytes!["files,", words.unwrap_or_default()])
+            s.diff()
+                .dirstat
+                .set(&bytes!["files,", words.unwrap_or_default()])
         }),
         Opt::flag(
             "--numstat",
@@ -131,6 +158,18 @@ pub trait HasDiff: Sized + 'static {
         Opt::flag("--pickaxe-regex", "-S takes a regular expression", |s| {
             s.diff().pickaxe.counts_regex = true
         }),
+        Opt::value(
+            "--find-object",
+            "OBJECT",
+            "select changes to or from this object",
+            |s, name| push(&mut s.diff().pickaxe.objects, name),
+        ),
+        Opt::value(
+            "-O",
+            "FILE",
+            "order the files by the patterns in FILE",
+            |s, file| set(&mut s.diff().order_file, file),
+        ),
         Opt::flag("--pickaxe-all", "show all of a selected commit", |s| {
             s.diff().pickaxe.keeps_all = true
         }),
@@ -176,7 +215,8 @@ pub trait HasDiff: Sized + 'static {
                 .map(|digits| s.diff().abbrev = digits)
         }),
         Opt::flag("--no-abbrev", "do not shorten ids", |s| {
-            s.diff().abbrev = Some(40)
+            s.diff().abbrev = Some(40);
+            s.diff().has_long_raw_ids = Some(true);
         }),
         Opt::flag("--no-prefix", "leave out a/ and b/", |s| {
             s.diff().prefixes = [Some(Vec::new()), Some(Vec::new())]
@@ -204,66 +244,180 @@ pub trait HasDiff: Sized + 'static {
                 )
             },
         ),
-        Opt::flag("--no-relative", "", |s| s.diff().relative = Some(Some(Vec::new()))),
-        Opt::value("--line-prefix", "PREFIX", "start each line with PREFIX", |s, prefix| {
-            s.diff().line_prefix = prefix.to_vec();
-            Ok(())
+        Opt::flag("--no-relative", "", |s| {
+            s.diff().relative = Some(Some(Vec::new()))
         }),
-        Opt::value("--output-indicator-context", "CHAR", "", |s, sign| s.diff().set_sign(0, sign)),
-        Opt::value("--output-indicator-old", "CHAR", "", |s, sign| s.diff().set_sign(1, sign)),
-        Opt::value("--output-indicator-new", "CHAR", "", |s, sign| s.diff().set_sign(2, sign)),
-        Opt::optional("--color", "WHEN", "always, never or auto", |s, when| set(&mut s.diff().color, When::of_option(when)?)),
+        Opt::value(
+            "--line-prefix",
+            "PREFIX",
+            "start each line with PREFIX",
+            |s, prefix| {
+                s.diff().line_prefix = prefix.to_vec();
+                Ok(())
+            },
+        ),
+        Opt::value("--output-indicator-context", "CHAR", "", |s, sign| {
+            s.diff().set_sign(0, sign)
+        }),
+        Opt::value("--output-indicator-old", "CHAR", "", |s, sign| {
+            s.diff().set_sign(1, sign)
+        }),
+        Opt::value("--output-indicator-new", "CHAR", "", |s, sign| {
+            s.diff().set_sign(2, sign)
+        }),
+        Opt::optional("--color", "WHEN", "always, never or auto", |s, when| {
+            set(&mut s.diff().color, When::of_option(when)?)
+        }),
         Opt::flag("--no-color", "", |s| s.diff().color = Some(When::Never)),
-        Opt::value("--ws-error-highlight", "old,new,context", "where to colour white space errors", |s, kinds| {
-            set(&mut s.diff().highlighted, super::colors::highlighted_rows(kinds)?)
+        Opt::value(
+            "--ws-error-highlight",
+            "old,new,context",
+            "where to colour white space errors",
+            |s, kinds| {
+                set(
+                    &mut s.diff().highlighted,
+                    super::colors::highlighted_rows(kinds)?,
+                )
+            },
+        ),
+        Opt::optional(
+            "--word-diff",
+            "plain|color|porcelain|none",
+            "compare words",
+            |s, style| {
+                let styles = [
+                    ("plain", Some(WordStyle::Plain)),
+                    ("color", Some(WordStyle::Color)),
+                    ("porcelain", Some(WordStyle::Porcelain)),
+                    ("none", None),
+                ];
+                match style {
+                    Some(style) => s
+                        .diff()
+                        .compare_words(choose("--word-diff", style, &styles)?),
+                    None => _ = s.diff().words.get_or_insert(WordStyle::Plain),
+                }
+                Ok(())
+            },
+        ),
+        Opt::value(
+            "--word-diff-regex",
+            "REGEX",
+            "what a word is",
+            |s, regex| {
+                s.diff().words.get_or_insert(WordStyle::Plain);
+                set(&mut s.diff().word_regex, regex)
+            },
+        ),
+        Opt::optional(
+            "--color-words",
+            "REGEX",
+            "compare words, and show them in colour",
+            |s, regex| {
+                s.diff().compare_words(Some(WordStyle::Color));
+                regex.map_or(Ok(()), |regex| set(&mut s.diff().word_regex, regex))
+            },
+        ),
+        Opt::flag(
+            "--binary",
+            "show a patch that holds binary files too",
+            |s| {
+                s.diff().show_patch();
+                s.diff().encodes_binary = true;
+            },
+        ),
+        Opt::flag(
+            "-D --irreversible-delete",
+            "leave out the lines of deleted files",
+            |s| s.diff().omits_deleted = true,
+        ),
+        Opt::flag("-W --function-context", "show whole functions", |s| {
+            s.diff().shows_functions = true
         }),
-        Opt::optional("--word-diff", "plain|color|porcelain|none", "compare words", |s, style| {
-            let styles = [("plain", Some(WordStyle::Plain)), ("color", Some(WordStyle::Color)), ("porcelain", Some(WordStyle::Porcelain)), ("none", None)];
-            match style {
-                Some(style) => s.diff().compare_words(choose("--word-diff", style, &styles)?),
-                None => _ = s.diff().words.get_or_insert(WordStyle::Plain),
-            }
-            Ok(())
+        Opt::value(
+            "--inter-hunk-context",
+            "N",
+            "join hunks that are N lines apart",
+            |s, lines| set(&mut s.diff().hunk_gap, count(lines)?),
+        ),
+        Opt::value(
+            "-I --ignore-matching-lines",
+            "REGEX",
+            "ignore changes of such lines alone",
+            |s, regex| push(&mut s.diff().ignored_lines, regex),
+        ),
+        Opt::flag("--patience", "match unique lines first", |s| {
+            s.diff().algorithm = Some(Algorithm::Patience)
         }),
-        Opt::value("--word-diff-regex", "REGEX", "what a word is", |s, regex| {
-            s.diff().words.get_or_insert(WordStyle::Plain);
-            set(&mut s.diff().word_regex, regex)
+        Opt::flag("--histogram", "match rare lines first", |s| {
+            s.diff().algorithm = Some(Algorithm::Histogram)
         }),
-        Opt::optional("--color-words", "REGEX", "compare words, and show them in colour", |s, regex| {
-            s.diff().compare_words(Some(WordStyle::Color));
-            regex.map_or(Ok(()), |regex| set(&mut s.diff().word_regex, regex))
-        }),
-        Opt::flag("--binary", "show a patch that holds binary files too", |s| {
-            s.diff().show_patch();
-            s.diff().encodes_binary = true;
-        }),
-        Opt::flag("-D --irreversible-delete", "leave out the lines of deleted files", |s| s.diff().omits_deleted = true),
-        Opt::flag("-W --function-context", "show whole functions", |s| s.diff().shows_functions = true),
-        Opt::value("--inter-hunk-context", "N", "join hunks that are N lines apart", |s, lines| set(&mut s.diff().hunk_gap, count(lines)?)),
-        Opt::value("-I --ignore-matching-lines", "REGEX", "ignore changes of such lines alone", |s, regex| push(&mut s.diff().ignored_lines, regex)),
-        Opt::flag("--patience", "match unique lines first", |s| s.diff().algorithm = Some(Algorithm::Patience)),
-        Opt::flag("--histogram", "match rare lines first", |s| s.diff().algorithm = Some(Algorithm::Histogram)),
-        Opt::value("--diff-algorithm", "NAME", "myers, minimal, patience or histogram", |s, name| set(&mut s.diff().algorithm, Algorithm::named(name)?)),
-        Opt::optional("-C --find-copies", "N", "detect copies of changed files too", |s, least| {
-            s.diff().seeks_unchanged_sources |= s.diff().finds_copies;
-            s.diff().finds_copies = true;
-            set(&mut s.diff().renames, Some(least.map_or(Ok(DEFAULT_SIMILARITY), similarity)?))
-        }),
+        Opt::value(
+            "--diff-algorithm",
+            "NAME",
+            "myers, minimal, patience or histogram",
+            |s, name| set(&mut s.diff().algorithm, Algorithm::named(name)?),
+        ),
+        Opt::optional(
+            "-C --find-copies",
+            "N",
+            "detect copies of changed files too",
+            |s, least| {
+                s.diff().seeks_unchanged_sources |= s.diff().finds_copies;
+                s.diff().finds_copies = true;
+                set(
+                    &mut s.diff().renames,
+                    Some(least.map_or(Ok(DEFAULT_SIMILARITY), similarity)?),
+                )
+            },
+        ),
         Opt::flag("--find-copies-harder", "and of unchanged ones", |s| {
             s.diff().finds_copies = true;
             s.diff().seeks_unchanged_sources = true;
         }),
-        Opt::optional("--ignore-submodules", "none|untracked|dirty|all", "which changes of submodules to leave out", |s, which| {
-            set(&mut s.diff().ignored_in_submodules, Ignored::named(which.unwrap_or(b"all"))?)
+        Opt::optional(
+            "--ignore-submodules",
+            "none|untracked|dirty|all",
+            "which changes of submodules to leave out",
+            |s, which| {
+                set(
+                    &mut s.diff().ignored_in_submodules,
+                    Ignored::named(which.unwrap_or(b"all"))?,
+                )
+            },
+        ),
+        Opt::optional(
+            "--submodule",
+            "short|log",
+            "list a submodule's commits",
+            |s, form| {
+                set(
+                    &mut s.diff().lists_submodule_commits,
+                    choose(
+                        "--submodule",
+                        form.unwrap_or(b"log"),
+                        &[("short", false), ("log", true)],
+                    )?,
+                )
+            },
+        ),
+        Opt::flag("--exit-code", "end with 1 if anything differs", |s| {
+            s.diff().sets_status = true
         }),
-        Opt::optional("--submodule", "short|log", "list a submodule's commits", |s, form| {
-            set(&mut s.diff().lists_submodule_commits, choose("--submodule", form.unwrap_or(b"log"), &[("short", false), ("log", true)])?)
-        }),
-        Opt::flag("--exit-code", "end with 1 if anything differs", |s| s.diff().sets_status = true),
-        Opt::flag("--no-ext-diff --no-textconv --indent-heuristic --no-color-moved --no-color-moved-ws --ita-invisible-in-index", "", |_| {}),
-        Opt::unsupported("--ext-diff --textconv", "a repository's programs are never run"),
+        Opt::flag(
+            "--no-ext-diff --no-textconv --indent-heuristic --no-color-moved --no-color-moved-ws --ita-invisible-in-index",
+            "",
+            |_| {},
+        ),
+        Opt::unsupported(
+            "--ext-diff --textconv",
+            "a repository's programs are never run",
+        ),
         Opt::unsupported("-B --break-rewrites", "rewrites are not detected"),
-        Opt::unsupported("--color-moved --color-moved-ws", "moved lines are not detected"),
+        Opt::unsupported(
+            "--color-moved --color-moved-ws",
+            "moved lines are not detected",
+        ),
     ];
 }
 
@@ -282,4 +436,3 @@ fn similarity(text: &[u8]) -> Result<u64> {
     let share = share.ok_or_else(|| Error::usage("invalid argument to find-renames"))?;
     Ok((share.min(1.0) * FULL_SIMILARITY as f64).round() as u64)
 }
-

@@ -17,7 +17,8 @@ const MAX_HEADING: usize = 80;
 pub struct Headings(Vec<(Rc<Regex>, bool)>);
 
 pub(super) fn is_heading(line: &[u8]) -> bool {
-    line.first().is_some_and(|&first| first.is_ascii_alphabetic() || matches!(first, b'_' | b'$'))
+    line.first()
+        .is_some_and(|&first| first.is_ascii_alphabetic() || matches!(first, b'_' | b'$'))
 }
 
 impl Headings {
@@ -27,7 +28,10 @@ impl Headings {
         for line in setting.unwrap_or_default().lines() {
             let negated = line.strip_prefix(b"!");
             let options = Options::new(Syntax::Extended, repo.cx.is_utf8());
-            patterns.push((regex::compile(repo.cx, negated.unwrap_or(line), options)?, negated.is_none()));
+            patterns.push((
+                regex::compile(repo.cx, negated.unwrap_or(line), options)?,
+                negated.is_none(),
+            ));
         }
         Ok(Self(patterns))
     }
@@ -48,7 +52,11 @@ impl Headings {
     }
 
     /// The first of these lines that starts a function.
-    pub fn first(&self, lines: &[&[u8]], places: impl Iterator<Item = usize>) -> Result<Option<usize>> {
+    pub fn first(
+        &self,
+        lines: &[&[u8]],
+        places: impl Iterator<Item = usize>,
+    ) -> Result<Option<usize>> {
         for at in places {
             if self.find(lines[at])?.is_some() {
                 return Ok(Some(at));
@@ -60,11 +68,15 @@ impl Headings {
     /// The functions around some lines, with the comments above them.
     pub fn around(&self, lines: &[&[u8]], inner: Range<usize>) -> Result<Range<usize>> {
         let is_blank = |at: usize| lines[at].trim_ascii().is_empty();
-        let mut start = self.first(lines, (0..lines.len().min(inner.start + 1)).rev())?.unwrap_or(0);
+        let mut start = self
+            .first(lines, (0..lines.len().min(inner.start + 1)).rev())?
+            .unwrap_or(0);
         while start > 0 && !is_blank(start - 1) && self.find(lines[start - 1])?.is_none() {
             start -= 1;
         }
-        let Some(mut end) = self.first(lines, inner.end..lines.len())? else { return Ok(start..lines.len()) };
+        let Some(mut end) = self.first(lines, inner.end..lines.len())? else {
+            return Ok(start..lines.len());
+        };
         while end > 0 && is_blank(end - 1) {
             end -= 1;
         }
@@ -76,7 +88,11 @@ impl Report<'_> {
     /// The hunks, widened and joined as the options say.
     fn spans<'c>(&self, compared: &'c Compared, headings: &Headings) -> Result<Buffer<Hunk<'c>>> {
         let Compared { old, new, edits } = compared;
-        let configured = self.repo.config.get("diff.interhunkcontext").and_then(number);
+        let configured = self
+            .repo
+            .config
+            .get("diff.interhunkcontext")
+            .and_then(number);
         let gap = self.options.hunk_gap.or(configured).unwrap_or(0);
         let mut spans: Buffer<Hunk> = Buffer::new();
         let mut used = 0;
@@ -86,11 +102,16 @@ impl Report<'_> {
             if self.options.shows_functions {
                 let mut whole = headings.around(old, first.old.start..last.old.end)?;
                 // A function that is added at the end needs nothing of the one before it.
-                if first.old.start == old.len() && headings.first(new, first.new.clone())?.is_some() {
+                if first.old.start == old.len() && headings.first(new, first.new.clone())?.is_some()
+                {
                     whole.start = hunk.old.start;
                 }
                 hunk.old = hunk.old.start.min(whole.start)..hunk.old.end.max(whole.end);
-                hunk.new = first.new.start.saturating_sub(first.old.start - hunk.old.start)..last.new.end + (hunk.old.end - last.old.end);
+                hunk.new = first
+                    .new
+                    .start
+                    .saturating_sub(first.old.start - hunk.old.start)
+                    ..last.new.end + (hunk.old.end - last.old.end);
             }
             used += hunk.changes.len();
             match spans.last_mut() {
@@ -107,7 +128,11 @@ impl Report<'_> {
 
     pub(super) fn hunks(&self, path: &[u8], compared: &Compared) -> Result<()> {
         let headings = Headings::of(self.repo, path)?;
-        let mut words = self.options.words.map(|style| Words::new(self, style, path)).transpose()?;
+        let mut words = self
+            .options
+            .words
+            .map(|style| Words::new(self, style, path))
+            .transpose()?;
         let mut heading: &[u8] = b"";
         let mut searched = 0;
         for hunk in self.spans(compared, &headings)?.iter() {
@@ -115,9 +140,15 @@ impl Report<'_> {
                 heading = shorten(headings.find(compared.old[at])?.unwrap_or_default());
             }
             searched = hunk.old.start;
-            let mut line = self.colors.range.paint(format!("@@ -{} +{} @@", span(&hunk.old), span(&hunk.new)));
+            let mut line =
+                self.colors
+                    .range
+                    .paint(format!("@@ -{} +{} @@", span(&hunk.old), span(&hunk.new)));
             if !heading.is_empty() {
-                line.extend(bytes![self.colors.context.paint(" "), self.colors.heading.paint(heading)]);
+                line.extend(bytes![
+                    self.colors.context.paint(" "),
+                    self.colors.heading.paint(heading)
+                ]);
             }
             self.line(line)?;
             match &mut words {
@@ -129,7 +160,8 @@ impl Report<'_> {
     }
 
     fn rows(&self, hunk: &Hunk, Compared { old, new, .. }: &Compared) -> Result<()> {
-        let has_more_blanks = self.colors.is_on && !old.is_empty() && blank_end(new) > blank_end(old);
+        let has_more_blanks =
+            self.colors.is_on && !old.is_empty() && blank_end(new) > blank_end(old);
         let blanks_start = new.len() - if has_more_blanks { blank_end(new) } else { 0 };
         let mut next_new = hunk.new.start;
         for row in hunk.rows() {
@@ -145,7 +177,10 @@ impl Report<'_> {
                 self.colored_line(&self.colors.whitespace, &sign, line)?;
             } else {
                 let text = line.strip_suffix(b"\n").unwrap_or(line);
-                self.line(bytes![color.paint(sign), self.highlight_errors(color, text)])?;
+                self.line(bytes![
+                    color.paint(sign),
+                    self.highlight_errors(color, text)
+                ])?;
             }
             next_new += usize::from(kind != 1);
             if !line.ends_with(b"\n") {
@@ -165,13 +200,22 @@ impl Report<'_> {
         if sign.is_empty() && text.is_empty() {
             return self.line(end);
         }
-        self.write(&[color.code.as_bytes(), sign, text, color.reset.as_bytes(), end, b"\n"])
+        self.write(&[
+            color.code.as_bytes(),
+            sign,
+            text,
+            color.reset.as_bytes(),
+            end,
+            b"\n",
+        ])
     }
 }
 
 fn shorten(heading: &[u8]) -> &[u8] {
     let heading = heading[..heading.len().min(MAX_HEADING)].trim_ascii_end();
-    &heading[..heading.to_str().map_or_else(|invalid| invalid.valid_up_to(), str::len)]
+    &heading[..heading
+        .to_str()
+        .map_or_else(|invalid| invalid.valid_up_to(), str::len)]
 }
 
 fn span(lines: &Range<usize>) -> String {

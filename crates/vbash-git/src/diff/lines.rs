@@ -31,17 +31,31 @@ pub struct Comparison {
 
 impl Comparison {
     pub fn edits(self, old: &[&[u8]], new: &[&[u8]]) -> Result<Buffer<Edit>> {
-        self.edits_by(if self.is_minimal { Algorithm::Minimal } else { Algorithm::Myers }, old, new)
+        self.edits_by(
+            if self.is_minimal {
+                Algorithm::Minimal
+            } else {
+                Algorithm::Myers
+            },
+            old,
+            new,
+        )
     }
 
-    pub fn edits_by(self, algorithm: Algorithm, old: &[&[u8]], new: &[&[u8]]) -> Result<Buffer<Edit>> {
+    pub fn edits_by(
+        self,
+        algorithm: Algorithm,
+        old: &[&[u8]],
+        new: &[&[u8]],
+    ) -> Result<Buffer<Edit>> {
         let ([old_classes, new_classes], class_count) = if self.blanks == Blanks::Count {
             engine::classify([old, new])?
         } else {
             let (old_keys, new_keys) = (self.keys(old)?, self.keys(new)?);
             engine::classify([&split_lines(&old_keys)?, &split_lines(&new_keys)?])?
         };
-        let [mut deleted, mut inserted] = algorithm.mark([&old_classes, &new_classes], class_count)?;
+        let [mut deleted, mut inserted] =
+            algorithm.mark([&old_classes, &new_classes], class_count)?;
         slide::settle(
             &old_classes,
             (!self.ignores_indentation).then_some(old),
@@ -92,17 +106,30 @@ impl Comparison {
 }
 
 /// The lines that go and that come, by the usual search.
-pub(super) fn myers([old, new]: [&[Class]; 2], class_count: usize, is_minimal: bool) -> Result<[Buffer<bool>; 2]> {
+pub(super) fn myers(
+    [old, new]: [&[Class]; 2],
+    class_count: usize,
+    is_minimal: bool,
+) -> Result<[Buffer<bool>; 2]> {
     let equal = |(old, new): &(&Class, &Class)| old == new;
     let start = old.iter().zip(new).take_while(equal).count();
-    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(equal).count();
+    let end = old[start..]
+        .iter()
+        .rev()
+        .zip(new[start..].iter().rev())
+        .take_while(equal)
+        .count();
     let old_middle = start..old.len() - end;
     let new_middle = start..new.len() - end;
     tick_bytes(class_count)?;
     let mut deleted = hopeless(old, old_middle.clone(), new, class_count)?;
     let mut inserted = hopeless(new, new_middle.clone(), old, class_count)?;
     let middles = [&old[old_middle.clone()], &new[new_middle.clone()]];
-    engine::mark_differences(middles, [&mut deleted[old_middle], &mut inserted[new_middle]], is_minimal)?;
+    engine::mark_differences(
+        middles,
+        [&mut deleted[old_middle], &mut inserted[new_middle]],
+        is_minimal,
+    )?;
     Ok([deleted, inserted])
 }
 

@@ -10,7 +10,11 @@ use crate::prelude::*;
 use crate::pretty::color::When;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum WordStyle { Plain, Color, Porcelain }
+pub enum WordStyle {
+    Plain,
+    Color,
+    Porcelain,
+}
 
 /// What a comparison of trees lists.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -78,6 +82,7 @@ pub struct DiffOptions {
     pub ignored_in_submodules: Option<Ignored>,
     pub lists_submodule_commits: Option<bool>,
     pub sets_status: bool,
+    pub order_file: Option<Vec<u8>>,
     /// A combined patch also has the hunks that simply take one parent's lines.
     pub keeps_trivial_hunks: bool,
     pub prefixes: [Option<Vec<u8>>; 2],
@@ -123,7 +128,8 @@ impl DiffOptions {
         if self.formats.is_unset() {
             self.formats.raw = true;
         }
-        self.renames.get_or_insert(self.finds_copies.then_some(DEFAULT_SIMILARITY));
+        self.renames
+            .get_or_insert(self.finds_copies.then_some(DEFAULT_SIMILARITY));
         self.has_long_raw_ids.get_or_insert(true);
         self.color.get_or_insert(When::Never);
         self.context.get_or_insert(3);
@@ -147,7 +153,10 @@ impl DiffOptions {
     pub(super) fn set_sign(&mut self, slot: usize, sign: &[u8]) -> Result<()> {
         match sign {
             &[sign] => set(&mut self.signs[slot], sign),
-            _ => Err(Error::usage(format_args!("expected a character, got '{}'", sign.as_bstr()))),
+            _ => Err(Error::usage(format_args!(
+                "expected a character, got '{}'",
+                sign.as_bstr()
+            ))),
         }
     }
 
@@ -167,11 +176,27 @@ impl DiffOptions {
         let mut changes = Changes::new();
         let mut previous = Vec::new();
         for file in files.drain(..) {
-            let deepest = if self.depth == Depth::TopLevel { 1 } else { usize::MAX };
-            for slash in file.path.find_iter("/").take(deepest).filter(|&slash| !previous.starts_with(&file.path[..=slash])) {
+            let deepest = if self.depth == Depth::TopLevel {
+                1
+            } else {
+                usize::MAX
+            };
+            for slash in file
+                .path
+                .find_iter("/")
+                .take(deepest)
+                .filter(|&slash| !previous.starts_with(&file.path[..=slash]))
+            {
                 let folder = &file.path[..slash];
-                let versions = [repo.find_path(trees[0], folder)?, repo.find_path(trees[1], folder)?];
-                Change::new(folder, versions.map(|found| found.filter(|version| version.mode == Mode::Tree))).add_to(&mut changes)?;
+                let versions = [
+                    repo.find_path(trees[0], folder)?,
+                    repo.find_path(trees[1], folder)?,
+                ];
+                Change::new(
+                    folder,
+                    versions.map(|found| found.filter(|version| version.mode == Mode::Tree)),
+                )
+                .add_to(&mut changes)?;
             }
             previous.clone_from(&file.path);
             if self.depth == Depth::FilesAndFolders || !file.path.contains(&b'/') {
@@ -205,7 +230,12 @@ impl DiffOptions {
     }
 
     /// The same, where any file of the `old` tree may have been copied.
-    pub fn refine_against(&self, repo: &Repo, mut changes: Changes, old: Option<Id>) -> Result<Changes> {
+    pub fn refine_against(
+        &self,
+        repo: &Repo,
+        mut changes: Changes,
+        old: Option<Id>,
+    ) -> Result<Changes> {
         changes.retain(|change| change.path.starts_with(self.base(repo)));
         self.drop_ignored_submodules(repo, &mut changes)?;
         for change in changes.iter_mut().filter(|_| self.is_reversed) {
@@ -219,11 +249,16 @@ impl DiffOptions {
         let is_on = setting.is_none() || repo.config.is_on("diff.renames") || self.finds_copies;
         if let Some(minimum) = self.renames.unwrap_or(is_on.then_some(DEFAULT_SIMILARITY)) {
             repo.detect_renames(&mut changes, minimum)?;
-            if self.finds_copies || self.renames.is_none() && matches!(setting, Some(b"copy" | b"copies")) {
+            if self.finds_copies
+                || self.renames.is_none() && matches!(setting, Some(b"copy" | b"copies"))
+            {
                 let mut unchanged = Changes::new();
                 if self.seeks_unchanged_sources {
-                    let old = old.filter(|_| !self.is_reversed).ok_or_else(|| fatal!("--find-copies-harder needs a commit on the old side"))?;
-                    unchanged = repo.tree_changes([old, crate::object::EMPTY_TREE], &Pathspec::default())?;
+                    let old = old.filter(|_| !self.is_reversed).ok_or_else(|| {
+                        fatal!("--find-copies-harder needs a commit on the old side")
+                    })?;
+                    unchanged =
+                        repo.tree_changes([old, crate::object::EMPTY_TREE], &Pathspec::default())?;
                     unchanged.retain(|file| file.path.starts_with(self.base(repo)));
                 }
                 repo.detect_copies(&mut changes, &unchanged, minimum)?;
@@ -236,6 +271,33 @@ impl DiffOptions {
             (selects_all || self.filter.contains(&letter))
                 && !self.filter.contains(&letter.to_ascii_lowercase())
         });
-        Ok(changes)
+        match self
+            .order_file
+            .as_deref()
+            .or(repo.config.get("diff.orderfile"))
+        {
+            Some(file) => reorder(repo, changes, file),
+            None => Ok(changes),
+        }
     }
+}
+
+/// Sorts changes by the first pattern in `file` that matches their path, or a folder above it.
+fn reorder(repo: &Repo, mut changes: Changes, file: &[u8]) -> Result<Changes> {
+    let text = repo
+        .cx
+        .read_file(file)
+        .context(|| format!("failed to read orderfile '{}'", file.as_bstr()))?;
+    let mut ordered = Changes::new();
+    for line in text.lines().filter(|line| !matches!(line, [] | [b'#', ..])) {
+        let patterns = [line.to_vec(), bytes![line, "/*"]];
+        for change in std::mem::take(&mut changes).drain(..) {
+            let is_next = crate::paths::matches_any(&patterns, &change.path)?;
+            change.add_to(if is_next { &mut ordered } else { &mut changes })?;
+        }
+    }
+    changes
+        .drain(..)
+        .try_for_each(|change| change.add_to(&mut ordered))?;
+    Ok(ordered)
 }

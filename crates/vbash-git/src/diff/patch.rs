@@ -32,7 +32,10 @@ impl Report<'_> {
             if self.options.has_full_ids {
                 Some(40)
             } else {
-                self.options.abbrev
+                // `--no-abbrev` is not about these.
+                self.options
+                    .abbrev
+                    .filter(|_| self.options.has_long_raw_ids != Some(true))
             },
         )
     }
@@ -50,13 +53,25 @@ impl Report<'_> {
             return self.submodule_log(change);
         }
         // A file that is compared by name with none has its own name on both sides.
-        let old_path = if change.old.is_some() { change.old_path() } else { &change.path };
-        let path = if change.new.is_some() { &change.path } else { old_path };
+        let old_path = if change.old.is_some() {
+            change.old_path()
+        } else {
+            &change.path
+        };
+        let path = if change.new.is_some() {
+            &change.path
+        } else {
+            old_path
+        };
         let labels = [self.label(0, old_path)?, self.label(1, path)?];
         let mut header = vec![bytes!["diff --git ", labels[0], " ", labels[1]]];
         header.extend(self.events(change)?);
         let is_eventful = header.len() > 1;
-        let print = |header: &[Vec<u8>]| header.iter().try_for_each(|line| self.line(self.colors.meta.paint(line)));
+        let print = |header: &[Vec<u8>]| {
+            header
+                .iter()
+                .try_for_each(|line| self.line(self.colors.meta.paint(line)))
+        };
         let has_same_ids = change.old.map(|old| old.id) == change.new.map(|new| new.id);
         if has_same_ids && !change.dirt.iter().any(|dirt| dirt.is_any()) {
             return print(&header);
@@ -64,9 +79,11 @@ impl Report<'_> {
         let contents = self.contents(change)?;
         let is_binary = contents.is_binary && !self.options.is_text;
         if !has_same_ids {
-            header.push(self.index_line(change, contents.is_binary && self.options.encodes_binary)?);
+            header
+                .push(self.index_line(change, contents.is_binary && self.options.encodes_binary)?);
         }
-        let [old_label, new_label] = [(change.old, &labels[0]), (change.new, &labels[1])].map(|(version, label)| version.map_or(NO_FILE, |_| label));
+        let [old_label, new_label] = [(change.old, &labels[0]), (change.new, &labels[1])]
+            .map(|(version, label)| version.map_or(NO_FILE, |_| label));
         if self.options.omits_deleted && change.new.is_none() {
             return print(&header);
         }
@@ -75,7 +92,13 @@ impl Report<'_> {
             if self.options.encodes_binary {
                 return self.binary_patch(&contents);
             }
-            return self.line(bytes!["Binary files ", old_label, " and ", new_label, " differ"]);
+            return self.line(bytes![
+                "Binary files ",
+                old_label,
+                " and ",
+                new_label,
+                " differ"
+            ]);
         }
         let compared = self.compare(&contents)?;
         if compared.edits.is_empty() {
@@ -91,13 +114,23 @@ impl Report<'_> {
     }
 
     fn index_line(&self, change: &Change, has_full_ids: bool) -> Result<Vec<u8>> {
-        let id = |version| if has_full_ids { Ok(Version::columns(version).1.to_string()) } else { self.index_id(version) };
+        let id = |version| {
+            if has_full_ids {
+                Ok(Version::columns(version).1.to_string())
+            } else {
+                self.index_id(version)
+            }
+        };
         // Standard input has no id.
-        let is_file = |path: &[u8]| path != b"-" || change.source.is_none() || change.renamed_from().is_some();
+        let is_file = |path: &[u8]| {
+            path != b"-" || change.source.is_none() || change.renamed_from().is_some()
+        };
         let old_id = id(change.old.filter(|_| is_file(change.old_path())))?;
         let new_id = id(change.new.filter(|_| is_file(&change.path)))?;
         let mut line = format!("index {old_id}..{new_id}");
-        if let (Some(old), Some(new)) = (change.old, change.new) && old.mode == new.mode {
+        if let (Some(old), Some(new)) = (change.old, change.new)
+            && old.mode == new.mode
+        {
             line += &format!(" {}", old.mode);
         }
         Ok(line.into())
@@ -122,11 +155,11 @@ impl Report<'_> {
             lines.push(format!("similarity index {similarity}%").into());
             lines.push(bytes![verb, " from ", quoting.apply(self.shown(source))]);
             lines.push(bytes![
-                verb, " to ",
+                verb,
+                " to ",
                 quoting.apply(self.shown(&change.path))
             ]);
         }
         Ok(lines)
     }
-
 }

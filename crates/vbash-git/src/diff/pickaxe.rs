@@ -10,6 +10,7 @@ use crate::prelude::*;
 pub struct Pickaxe {
     pub counted: Option<Vec<u8>>,
     pub searched: Option<Vec<u8>>,
+    pub objects: Vec<Vec<u8>>,
     pub counts_regex: bool,
     pub ignores_case: bool,
     pub keeps_all: bool,
@@ -17,7 +18,7 @@ pub struct Pickaxe {
 
 impl Pickaxe {
     pub fn is_on(&self) -> bool {
-        self.counted.is_some() || self.searched.is_some()
+        self.counted.is_some() || self.searched.is_some() || !self.objects.is_empty()
     }
 
     pub(super) fn select(
@@ -26,6 +27,24 @@ impl Pickaxe {
         options: &DiffOptions,
         changes: &mut Changes,
     ) -> Result<()> {
+        if !self.objects.is_empty() {
+            let resolve = |name: &Vec<u8>| {
+                repo.resolve(name)?
+                    .ok_or_else(|| fatal!("unable to resolve '{}'", name.as_bstr()))
+            };
+            let ids = self
+                .objects
+                .iter()
+                .map(resolve)
+                .collect::<Result<Vec<_>>>()?;
+            changes.retain(|change| {
+                change
+                    .old
+                    .iter()
+                    .chain(&change.new)
+                    .any(|version| ids.contains(&version.id))
+            });
+        }
         let (pattern, syntax) = match (&self.counted, &self.searched) {
             (None, None) => return Ok(()),
             (Some(text), None) if !self.counts_regex => (text, Syntax::Fixed),

@@ -98,8 +98,15 @@ impl Repo<'_> {
     }
 
     /// Gives each added file the likest source among the old sides of `changes` and of `others`.
-    pub(super) fn detect_copies(&self, changes: &mut Changes, others: &[Change], minimum: u64) -> Result<()> {
-        let is_added = |change: &Change| change.letter() == 'A' && change.new.is_some_and(|new| new.mode.is_regular());
+    pub(super) fn detect_copies(
+        &self,
+        changes: &mut Changes,
+        others: &[Change],
+        minimum: u64,
+    ) -> Result<()> {
+        let is_added = |change: &Change| {
+            change.letter() == 'A' && change.new.is_some_and(|new| new.mode.is_regular())
+        };
         if !changes.iter().any(is_added) {
             return Ok(());
         }
@@ -107,24 +114,40 @@ impl Repo<'_> {
         for change in changes.iter().chain(others) {
             if let Some(old) = change.old.filter(|old| old.mode.is_regular()) {
                 let fingerprint = Fingerprint::of(&self.blob(old.id)?)?;
-                sources.push_owning(change.old_path().len(), (change.old_path().to_vec(), old, fingerprint))?;
+                sources.push_owning(
+                    change.old_path().len(),
+                    (change.old_path().to_vec(), old, fingerprint),
+                )?;
             }
         }
         for at in 0..changes.len() {
-            let Some(new) = changes[at].new.filter(|_| is_added(&changes[at])) else { continue };
+            let Some(new) = changes[at].new.filter(|_| is_added(&changes[at])) else {
+                continue;
+            };
             let fingerprint = Fingerprint::of(&self.blob(new.id)?)?;
             let mut best = None;
             for (path, old, other) in sources.iter() {
-                let similarity = if old.id == new.id { FULL_SIMILARITY } else { other.similarity(&fingerprint, minimum)? };
-                if similarity >= minimum.max(FULL_SIMILARITY / 100) && best.is_none_or(|(most, _, _)| similarity > most) {
+                let similarity = if old.id == new.id {
+                    FULL_SIMILARITY
+                } else {
+                    other.similarity(&fingerprint, minimum)?
+                };
+                if similarity >= minimum.max(FULL_SIMILARITY / 100)
+                    && best.is_none_or(|(most, _, _)| similarity > most)
+                {
                     best = Some((similarity, path, *old));
                 }
             }
-            let Some((similarity, path, old)) = best else { continue };
+            let Some((similarity, path, old)) = best else {
+                continue;
+            };
             changes[at].old = Some(old);
-            changes[at].source = Some((path.clone(), (similarity * 100 / FULL_SIMILARITY) as usize));
+            changes[at].source =
+                Some((path.clone(), (similarity * 100 / FULL_SIMILARITY) as usize));
             // Of the files that come from a deleted one, the last is the rename.
-            let renamed = changes[..at].iter_mut().find(|change| change.letter() == 'R' && change.old_path() == path);
+            let renamed = changes[..at]
+                .iter_mut()
+                .find(|change| change.letter() == 'R' && change.old_path() == path);
             match renamed {
                 Some(earlier) => earlier.is_copy = true,
                 None => changes[at].is_copy = true,

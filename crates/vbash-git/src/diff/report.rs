@@ -29,7 +29,11 @@ pub struct Report<'a> {
 }
 
 /// A setting of the driver that a path's `diff` attribute names.
-pub(super) fn driver_setting<'r>(repo: &'r Repo, path: &[u8], name: &str) -> Result<Option<&'r [u8]>> {
+pub(super) fn driver_setting<'r>(
+    repo: &'r Repo,
+    path: &[u8],
+    name: &str,
+) -> Result<Option<&'r [u8]>> {
     Ok(match repo.attributes_of(path, ["diff"])? {
         [Attribute::Value(driver)] => repo.config.get(bytes!["diff.", driver, ".", name]),
         _ => None,
@@ -53,7 +57,10 @@ pub(super) struct Compared<'a> {
 impl<'a> Report<'a> {
     pub fn new(repo: &'a Repo<'a>, options: &'a DiffOptions) -> Result<Self> {
         let quoting = Quoting::of(&repo.config, options.is_nul_terminated)?;
-        let highlighted = match (options.highlighted, repo.config.get("diff.wserrorhighlight")) {
+        let highlighted = match (
+            options.highlighted,
+            repo.config.get("diff.wserrorhighlight"),
+        ) {
             (Some(rows), _) => rows,
             (None, kinds) => highlighted_rows(kinds.unwrap_or(b"default"))?,
         };
@@ -64,7 +71,10 @@ impl<'a> Report<'a> {
         let mut ignored_lines = None;
         if !options.ignored_lines.is_empty() {
             let patterns = options.ignored_lines.iter().map(Vec::as_slice);
-            ignored_lines = Some(Regex::any_of(patterns, Options::new(Syntax::Extended, repo.cx.is_utf8())).context(|| "invalid regex given to -I")?);
+            ignored_lines = Some(
+                Regex::any_of(patterns, Options::new(Syntax::Extended, repo.cx.is_utf8()))
+                    .context(|| "invalid regex given to -I")?,
+            );
         }
         Ok(Self {
             out: repo.cx.out.clone(),
@@ -132,9 +142,7 @@ impl<'a> Report<'a> {
     pub(super) fn write(&self, pieces: &[&[u8]]) -> Result<()> {
         tick()?;
         self.out.write(&self.margin)?;
-        pieces
-            .iter()
-            .try_for_each(|piece| self.out.write(piece))
+        pieces.iter().try_for_each(|piece| self.out.write(piece))
     }
 
     pub fn line(&self, text: impl AsRef<[u8]>) -> Result<()> {
@@ -156,7 +164,14 @@ impl<'a> Report<'a> {
         let is_binary = match self.repo.attributes_of(&change.path, ["diff"])? {
             [Attribute::Unset] => true,
             [Attribute::Set] => false,
-            [Attribute::Value(_)] if matches!(driver_setting(self.repo, &change.path, "binary")?, Some(b"true")) => true,
+            [Attribute::Value(_)]
+                if matches!(
+                    driver_setting(self.repo, &change.path, "binary")?,
+                    Some(b"true")
+                ) =>
+            {
+                true
+            }
             _ => is_binary(&old) || is_binary(&new),
         };
         Ok(Contents {
@@ -182,7 +197,10 @@ impl<'a> Report<'a> {
     /// Only the edits that a hunk shows are kept.
     pub(super) fn compare<'c>(&self, contents: &'c Contents) -> Result<Compared<'c>> {
         let (old, new) = (split_lines(&contents.old)?, split_lines(&contents.new)?);
-        let mut edits = self.options.comparison.edits_by(self.algorithm, &old, &new)?;
+        let mut edits = self
+            .options
+            .comparison
+            .edits_by(self.algorithm, &old, &new)?;
         if self.options.ignores_blank_lines || self.ignored_lines.is_some() {
             for edit in edits.iter_mut() {
                 edit.is_ignorable = true;
@@ -202,18 +220,26 @@ impl<'a> Report<'a> {
 
     fn is_ignorable(&self, line: &[u8]) -> Result<bool> {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
-        let is_blank = line.is_empty() || self.options.comparison.blanks != Blanks::Count && line.trim_ascii().is_empty();
+        let is_blank = line.is_empty()
+            || self.options.comparison.blanks != Blanks::Count && line.trim_ascii().is_empty();
         if is_blank && self.options.ignores_blank_lines {
             return Ok(true);
         }
-        self.ignored_lines.as_ref().map_or(Ok(false), |regex| regex.is_match(line))
+        self.ignored_lines
+            .as_ref()
+            .map_or(Ok(false), |regex| regex.is_match(line))
     }
 
     /// A file that is only in the work tree has no id yet.
     pub(super) fn raw_id(&self, id: Id) -> Result<String> {
         let is_stored = !self.repo.unstored.borrow().0.contains_key(&id);
-        let digits = if self.options.has_long_raw_ids == Some(true) { Some(40) } else { self.options.abbrev };
-        self.repo.abbreviate(if is_stored { id } else { NULL_ID }, digits)
+        let digits = if self.options.has_long_raw_ids == Some(true) {
+            Some(40)
+        } else {
+            self.options.abbrev
+        };
+        self.repo
+            .abbreviate(if is_stored { id } else { NULL_ID }, digits)
     }
 
     /// One record of `--raw`, `--name-status` or `--name-only`.
@@ -226,7 +252,12 @@ impl<'a> Report<'a> {
         if formats.raw {
             let ((old_mode, old), (new_mode, new)) =
                 (Version::columns(change.old), Version::columns(change.new));
-            record = format!(":{old_mode} {new_mode} {} {} ", self.raw_id(old)?, self.raw_id(new)?).into();
+            record = format!(
+                ":{old_mode} {new_mode} {} {} ",
+                self.raw_id(old)?,
+                self.raw_id(new)?
+            )
+            .into();
         }
         let separator: &[u8] = if self.options.is_nul_terminated {
             b"\0"
@@ -242,7 +273,11 @@ impl<'a> Report<'a> {
             ]);
         }
         let is_by_name = change.renamed_from().is_none() && change.old.is_some();
-        let path = if is_by_name { change.old_path() } else { &change.path };
+        let path = if is_by_name {
+            change.old_path()
+        } else {
+            &change.path
+        };
         self.write(&[&record, separator, &self.name(path), end])
     }
 

@@ -39,7 +39,9 @@ impl Report<'_> {
             counts.iter().try_for_each(|count| self.numstat(count))?;
         }
         if formats.stat {
-            let rows = &counts[..counts.len().min(self.options.stat_limits[2].unwrap_or(usize::MAX))];
+            let rows = &counts[..counts
+                .len()
+                .min(self.options.stat_limits[2].unwrap_or(usize::MAX))];
             let layout = self.layout(rows);
             rows.iter().try_for_each(|count| self.bar(count, &layout))?;
             if rows.len() < counts.len() {
@@ -60,7 +62,8 @@ impl Report<'_> {
         let contents = self.contents(change)?;
         let (mut added, mut deleted) = (0, 0);
         // A submodule that is only dirty has no lines that count.
-        let is_only_dirty = change.old == change.new && change.dirt.iter().any(|dirt| dirt.is_any());
+        let is_only_dirty =
+            change.old == change.new && change.dirt.iter().any(|dirt| dirt.is_any());
         if !contents.is_binary && !is_only_dirty {
             for edit in self.compare(&contents)?.edits.iter() {
                 (added, deleted) = (added + edit.new.len(), deleted + edit.old.len());
@@ -70,12 +73,14 @@ impl Report<'_> {
         }
         let keeps_mode = change.letter() == 'M'
             && change.old.map(|old| old.mode) == change.new.map(|new| new.mode);
-        Ok((added + deleted > 0 || !keeps_mode || is_only_dirty).then_some(Count {
-            change,
-            added,
-            deleted,
-            is_binary: contents.is_binary,
-        }))
+        Ok(
+            (added + deleted > 0 || !keeps_mode || is_only_dirty).then_some(Count {
+                change,
+                added,
+                deleted,
+                is_binary: contents.is_binary,
+            }),
+        )
     }
 
     fn numstat(
@@ -144,7 +149,10 @@ impl Report<'_> {
 
     /// A name in `--stat`, with what `--compact-summary` adds.
     fn row_name(&self, change: &Change) -> Vec<u8> {
-        let note = match (change.old.map(|old| old.mode), change.new.map(|new| new.mode)) {
+        let note = match (
+            change.old.map(|old| old.mode),
+            change.new.map(|new| new.mode),
+        ) {
             _ if !self.options.has_compact_summary => "",
             (None, Some(Mode::Symlink)) => " (new +l)",
             (None, Some(Mode::Executable)) => " (new +x)",
@@ -173,14 +181,19 @@ impl Report<'_> {
         }
         (number, bar) = (number.max(digits(most_changed)), bar.max(most_changed));
         let columns = crate::pretty::terminal_width(self.repo.cx);
-        let configured = self.repo.config.get("diff.statgraphwidth").and_then(|text| count(text).ok());
-        let widest_bar = self.options.stat_limits[3].or(configured).unwrap_or(usize::MAX).max(1);
+        let configured = self
+            .repo
+            .config
+            .get("diff.statgraphwidth")
+            .and_then(|text| count(text).ok());
+        let widest_bar = self.options.stat_limits[3]
+            .or(configured)
+            .unwrap_or(usize::MAX)
+            .max(1);
         bar = bar.min(widest_bar);
         name = name.min(self.options.stat_limits[1].unwrap_or(usize::MAX));
         let frame = number + 6;
-        let total = self
-            .options
-            .stat_limits[0]
+        let total = self.options.stat_limits[0]
             .unwrap_or(columns.saturating_sub(self.margin.len()))
             .max(16 + frame);
         if name + frame + bar > total {
@@ -220,7 +233,12 @@ impl Report<'_> {
             _ if is_binary => {
                 let old = self.colors.old.paint(deleted.to_string());
                 let new = self.colors.new.paint(added.to_string());
-                format!("{:>number$} {} -> {} bytes", "Bin", old.as_bstr(), new.as_bstr())
+                format!(
+                    "{:>number$} {} -> {} bytes",
+                    "Bin",
+                    old.as_bstr(),
+                    new.as_bstr()
+                )
             }
             _ => {
                 if layout.bar <= layout.most_changed {
@@ -238,8 +256,14 @@ impl Report<'_> {
                         (len - scale(deleted), scale(deleted))
                     };
                 }
-                let bars = [(&self.colors.new, "+", added), (&self.colors.old, "-", deleted)];
-                let bars = bars.iter().filter(|(.., len)| *len > 0).flat_map(|(color, sign, len)| color.paint(sign.repeat(*len)));
+                let bars = [
+                    (&self.colors.new, "+", added),
+                    (&self.colors.old, "-", deleted),
+                ];
+                let bars = bars
+                    .iter()
+                    .filter(|(.., len)| *len > 0)
+                    .flat_map(|(color, sign, len)| color.paint(sign.repeat(*len)));
                 format!("{total:>number$} {}", bars.collect::<Vec<_>>().as_bstr())
             }
         };

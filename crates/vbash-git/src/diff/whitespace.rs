@@ -7,7 +7,11 @@ use crate::pretty::color::Color;
 
 /// How many blank lines end a file.
 pub(super) fn blank_end(lines: &[&[u8]]) -> usize {
-    lines.iter().rev().take_while(|line| line.trim_ascii().is_empty()).count()
+    lines
+        .iter()
+        .rev()
+        .take_while(|line| line.trim_ascii().is_empty())
+        .count()
 }
 
 impl Report<'_> {
@@ -18,7 +22,11 @@ impl Report<'_> {
         let (indent, rest) = text.split_at(indent.rfind_byte(b'\t').map_or(0, |tab| tab + 1));
         let mut painted = Vec::new();
         for run in indent.chunk_by(|a, b| a == b) {
-            painted.extend(if run[0] == b' ' { self.colors.whitespace.paint(run) } else { run.to_vec() });
+            painted.extend(if run[0] == b' ' {
+                self.colors.whitespace.paint(run)
+            } else {
+                run.to_vec()
+            });
         }
         for (color, part) in [(color, rest), (&self.colors.whitespace, trailing)] {
             if !part.is_empty() {
@@ -62,7 +70,10 @@ impl Report<'_> {
                 .collect();
             if !problems.is_empty() {
                 complain(at, &(problems.join(", ") + "."))?;
-                self.line(bytes![self.colors.new.paint("+"), self.highlight_errors(&self.colors.new, line)])?;
+                self.line(bytes![
+                    self.colors.new.paint("+"),
+                    self.highlight_errors(&self.colors.new, line)
+                ])?;
             }
         }
         let before = blank_end(&old);
@@ -74,4 +85,3 @@ impl Report<'_> {
         }
     }
 }
-

@@ -20,10 +20,27 @@ pub(super) struct Words<'a> {
 impl<'a> Words<'a> {
     pub fn new(report: &'a Report<'a>, style: WordStyle, path: &[u8]) -> Result<Self> {
         let repo = report.repo;
-        let pattern = report.options.word_regex.as_deref().or(driver_setting(repo, path, "wordregex")?).or(repo.config.get("diff.wordregex"));
-        let options = Options { multiline: true, dot_all: false, ..Options::new(Syntax::Extended, repo.cx.is_utf8()) };
-        let regex = pattern.map(|pattern| regex::compile(repo.cx, pattern, options)).transpose().context(|| "invalid regular expression")?;
-        Ok(Self { report, style, regex, is_at_line_start: true })
+        let pattern = report
+            .options
+            .word_regex
+            .as_deref()
+            .or(driver_setting(repo, path, "wordregex")?)
+            .or(repo.config.get("diff.wordregex"));
+        let options = Options {
+            multiline: true,
+            dot_all: false,
+            ..Options::new(Syntax::Extended, repo.cx.is_utf8())
+        };
+        let regex = pattern
+            .map(|pattern| regex::compile(repo.cx, pattern, options))
+            .transpose()
+            .context(|| "invalid regular expression")?;
+        Ok(Self {
+            report,
+            style,
+            regex,
+            is_at_line_start: true,
+        })
     }
 
     pub fn show(&mut self, hunk: &Hunk, compared: &Compared) -> Result<()> {
@@ -63,11 +80,19 @@ impl<'a> Words<'a> {
             tick()?;
             let found = match &self.regex {
                 Some(regex) => regex.find_at(text, at)?,
-                None => text[at..].find_not_byteset(" \t\n\r").map(|start| at + start..text.len()),
+                None => text[at..]
+                    .find_not_byteset(" \t\n\r")
+                    .map(|start| at + start..text.len()),
             };
             let Some(found) = found else { break };
-            let ends = if self.regex.is_some() { "\n" } else { " \t\n\r" };
-            let len = text[found.clone()].find_byteset(ends).unwrap_or(found.len());
+            let ends = if self.regex.is_some() {
+                "\n"
+            } else {
+                " \t\n\r"
+            };
+            let len = text[found.clone()]
+                .find_byteset(ends)
+                .unwrap_or(found.len());
             if len > 0 {
                 words.push(found.start..found.start + len)?;
             }
@@ -86,7 +111,10 @@ impl<'a> Words<'a> {
         let new_words = self.split(&new)?;
         let old_texts = Buffer::adopt(old_words.iter().map(|word| &old[word.clone()]).collect())?;
         let new_texts = Buffer::adopt(new_words.iter().map(|word| &new[word.clone()]).collect())?;
-        let comparison = Comparison { ignores_indentation: true, ..Comparison::default() };
+        let comparison = Comparison {
+            ignores_indentation: true,
+            ..Comparison::default()
+        };
         let mut shown = 0;
         for edit in comparison.edits(&old_texts, &new_texts)?.iter() {
             let added = extent(&new_words, &edit.new);
@@ -101,7 +129,11 @@ impl<'a> Words<'a> {
     /// `kind` is 0 for common text, 1 for old text and 2 for new.
     fn write(&mut self, kind: usize, text: &[u8]) -> Result<()> {
         let report = self.report;
-        let color: &Color = [&report.colors.context, &report.colors.old, &report.colors.new][kind];
+        let color: &Color = [
+            &report.colors.context,
+            &report.colors.old,
+            &report.colors.new,
+        ][kind];
         let ([start, end], newline) = match self.style {
             WordStyle::Plain => ([["", ""], ["[-", "-]"], ["{+", "+}"]][kind], "\n"),
             WordStyle::Color => (["", ""], "\n"),

@@ -133,12 +133,21 @@ impl Repo<'_> {
 
     /// Every name that the rules about `path` might set.
     pub fn attribute_names(&self, path: &[u8]) -> Result<Vec<String>> {
-        let mut names = ["binary", "diff", "merge", "text"].map(String::from).to_vec();
+        let mut names = ["binary", "diff", "merge", "text"]
+            .map(String::from)
+            .to_vec();
         for (rules, _) in self.attribute_files(path)?.iter().rev() {
-            let lists = rules.macros.iter().map(|(_, words)| words).chain(rules.patterns.iter().map(|(_, words)| words));
+            let lists = rules
+                .macros
+                .iter()
+                .map(|(_, words)| words)
+                .chain(rules.patterns.iter().map(|(_, words)| words));
             for word in lists.flat_map(|words| words.fields()) {
                 tick_bytes(16 * names.len())?;
-                let name = crate::pretty::split_option(word).0.trim_start_with(|c| matches!(c, '-' | '!')).to_str_lossy();
+                let name = crate::pretty::split_option(word)
+                    .0
+                    .trim_start_with(|c| matches!(c, '-' | '!'))
+                    .to_str_lossy();
                 if !names.iter().any(|known| *known == name) {
                     names.push(name.into_owned());
                 }
@@ -155,7 +164,9 @@ impl Repo<'_> {
                 if let Some(rules) = self.attributes.known(&path) {
                     return Ok(rules);
                 }
-                let file = self.find_path(tree, &path)?.filter(|version| version.mode.is_regular());
+                let file = self
+                    .find_path(tree, &path)?
+                    .filter(|version| version.mode.is_regular());
                 self.attributes.remember(path, &self.content(file)?)
             }
             (None, Some(top)) => self.attributes.rules(self.cx, bytes![top, "/", path]),
@@ -165,7 +176,11 @@ impl Repo<'_> {
 
     /// The rules that concern `path`, strongest first, each with the path as they see it.
     fn attribute_files<'p>(&self, path: &'p [u8]) -> Result<Vec<(Rc<Rules>, &'p [u8])>> {
-        let mut files = vec![(self.attributes.rules(self.cx, bytes![self.common_dir, "/info/attributes"])?, path)];
+        let mut files = vec![(
+            self.attributes
+                .rules(self.cx, bytes![self.common_dir, "/info/attributes"])?,
+            path,
+        )];
         for (folder, rest) in splits(path) {
             files.push((self.folder_rules(folder)?, rest));
         }

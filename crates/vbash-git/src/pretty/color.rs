@@ -4,14 +4,26 @@ use crate::prelude::*;
 
 pub const RESET: &str = "\x1b[m";
 
-const NAMES: [&str; 8] = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
+const NAMES: [&str; 8] = [
+    "black", "red", "green", "yellow", "blue", "magenta", "cyan", "white",
+];
 /// Each with the codes that turn it on and off.
 const ATTRIBUTES: [(&str, u8, u8); 7] = [
-    ("bold", 1, 22), ("dim", 2, 22), ("italic", 3, 23), ("ul", 4, 24), ("blink", 5, 25), ("reverse", 7, 27), ("strike", 9, 29),
+    ("bold", 1, 22),
+    ("dim", 2, 22),
+    ("italic", 3, 23),
+    ("ul", 4, 24),
+    ("blink", 5, 25),
+    ("reverse", 7, 27),
+    ("strike", 9, 29),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum When { Never, Auto, Always }
+pub enum When {
+    Never,
+    Auto,
+    Always,
+}
 
 impl When {
     /// The value of `--color`.
@@ -20,16 +32,24 @@ impl When {
             b"never" => Ok(Self::Never),
             b"auto" => Ok(Self::Auto),
             b"always" => Ok(Self::Always),
-            _ => Err(Error::usage(r#"option `color' expects "always", "auto", or "never""#)),
+            _ => Err(Error::usage(
+                r#"option `color' expects "always", "auto", or "never""#,
+            )),
         }
     }
 
     fn of_setting(repo: &Repo, key: &str) -> Result<Option<Self>> {
-        let Some(word) = repo.config.get(key) else { return Ok(None) };
+        let Some(word) = repo.config.get(key) else {
+            return Ok(None);
+        };
         if let Ok(when) = Self::of_option(Some(word)) {
             return Ok(Some(when));
         }
-        Ok(Some(if repo.config.flag(key)? == Some(true) { Self::Auto } else { Self::Never }))
+        Ok(Some(if repo.config.flag(key)? == Some(true) {
+            Self::Auto
+        } else {
+            Self::Never
+        }))
     }
 }
 
@@ -56,7 +76,9 @@ impl<'a> Palette<'a> {
         let is_on = match when.unwrap_or(When::Auto) {
             When::Never => false,
             When::Always => true,
-            When::Auto => repo.cx.out.is_terminal() && repo.cx.var("TERM").is_some_and(|kind| kind != b"dumb"),
+            When::Auto => {
+                repo.cx.out.is_terminal() && repo.cx.var("TERM").is_some_and(|kind| kind != b"dumb")
+            }
         };
         Ok(Self { repo, is_on })
     }
@@ -67,7 +89,10 @@ impl<'a> Palette<'a> {
             return Ok(Color::default());
         }
         let description = self.repo.config.get(format!("color.{slot}"));
-        Ok(Color { code: parse(description.unwrap_or(usual.as_bytes()))?, reset: RESET })
+        Ok(Color {
+            code: parse(description.unwrap_or(usual.as_bytes()))?,
+            reset: RESET,
+        })
     }
 }
 
@@ -79,14 +104,21 @@ impl Color {
 
     /// As listings do it: text without a colour stays plain.
     pub fn tint(&self, text: impl AsRef<[u8]>) -> Vec<u8> {
-        if self.code.is_empty() { text.as_ref().to_vec() } else { self.paint(text) }
+        if self.code.is_empty() {
+            text.as_ref().to_vec()
+        } else {
+            self.paint(text)
+        }
     }
 }
 
 /// The escape sequence for a description such as `bold red ul`.
 pub fn parse(description: &[u8]) -> Result<String> {
     let invalid = || fatal!("invalid color value: {}", description.as_bstr());
-    let text = description.to_str().map_err(|_| invalid())?.to_ascii_lowercase();
+    let text = description
+        .to_str()
+        .map_err(|_| invalid())?
+        .to_ascii_lowercase();
     let mut attributes = std::collections::BTreeSet::new();
     let mut colors = Vec::new();
     let mut resets = false;
@@ -108,12 +140,18 @@ pub fn parse(description: &[u8]) -> Result<String> {
     }
     codes.extend(attributes.iter().map(u8::to_string));
     codes.extend(colors.into_iter().filter(|code| !code.is_empty()));
-    Ok(if codes.is_empty() { String::new() } else { format!("\x1b[{}m", codes.join(";")) })
+    Ok(if codes.is_empty() {
+        String::new()
+    } else {
+        format!("\x1b[{}m", codes.join(";"))
+    })
 }
 
 fn attribute_code(word: &str) -> Option<u8> {
     let negated = word.strip_prefix("no-").or(word.strip_prefix("no"));
-    let &(_, on, off) = ATTRIBUTES.iter().find(|(name, ..)| *name == negated.unwrap_or(word))?;
+    let &(_, on, off) = ATTRIBUTES
+        .iter()
+        .find(|(name, ..)| *name == negated.unwrap_or(word))?;
     Some(if negated.is_some() { off } else { on })
 }
 

@@ -20,14 +20,25 @@ impl<'a> Column<'a> {
             return None;
         }
         let after_bar = rest.strip_prefix(b"|");
-        let (inside, rest) = after_bar.unwrap_or(rest).strip_prefix(b"(")?.split_once_str(")")?;
+        let (inside, rest) = after_bar
+            .unwrap_or(rest)
+            .strip_prefix(b"(")?
+            .split_once_str(")")?;
         let (digits, cut) = inside.split_once_str(",").unwrap_or((inside, b""));
         let width = match digits.trim_ascii() {
-            [b'-', from_right @ ..] if after_bar.is_some() => super::terminal_width(cx).checked_sub(number(from_right)?)?,
+            [b'-', from_right @ ..] if after_bar.is_some() => {
+                super::terminal_width(cx).checked_sub(number(from_right)?)?
+            }
             digits => number(digits)?,
         };
-        let is_valid = (1..=MAX_COLUMN).contains(&width) && matches!(cut, b"" | b"trunc" | b"ltrunc" | b"mtrunc");
-        let column = Self { alignment, width, is_absolute: after_bar.is_some(), cut };
+        let is_valid = (1..=MAX_COLUMN).contains(&width)
+            && matches!(cut, b"" | b"trunc" | b"ltrunc" | b"mtrunc");
+        let column = Self {
+            alignment,
+            width,
+            is_absolute: after_bar.is_some(),
+            cut,
+        };
         is_valid.then_some((column, template.len() - rest.len()))
     }
 
@@ -62,17 +73,29 @@ impl<'a> Column<'a> {
     fn shorten(&self, value: &[u8], room: usize) -> Vec<u8> {
         // The colours around the text are kept.
         let mut start = 0;
-        while value[start..].starts_with(b"\x1b[") && let Some(end) = value[start..].find_byte(b'm') {
+        while value[start..].starts_with(b"\x1b[")
+            && let Some(end) = value[start..].find_byte(b'm')
+        {
             start += end + 1;
         }
         let (colors, rest) = value.split_at(start);
-        let (text, reset) = rest.split_at(rest.strip_suffix(super::color::RESET.as_bytes()).unwrap_or(rest).len());
+        let (text, reset) = rest.split_at(
+            rest.strip_suffix(super::color::RESET.as_bytes())
+                .unwrap_or(rest)
+                .len(),
+        );
         let kept = match self.cut {
             b"trunc" => [room, 0],
             b"ltrunc" => [0, room],
             b"mtrunc" => [room / 2, room - room / 2],
             _ => return value.to_vec(),
         };
-        bytes![colors, first_columns(text, kept[0]), "..", last_columns(text, kept[1]), reset]
+        bytes![
+            colors,
+            first_columns(text, kept[0]),
+            "..",
+            last_columns(text, kept[1]),
+            reset
+        ]
     }
 }

@@ -16,7 +16,10 @@ pub struct Decorations {
 fn is_selected(patterns: &[Vec<u8>], name: &[u8]) -> Result<bool> {
     for pattern in patterns {
         let is_full = pattern.starts_with(b"refs/") || pattern == b"HEAD";
-        let pattern = bytes![if is_full { "" } else { "refs/" }, path::trim_slashes(pattern)];
+        let pattern = bytes![
+            if is_full { "" } else { "refs/" },
+            path::trim_slashes(pattern)
+        ];
         if is_within(name, &pattern) || matches_any(&[pattern], name)? {
             return Ok(true);
         }
@@ -43,7 +46,10 @@ impl Decorations {
         let mut lease = Lease::default();
         for tip in repo.all_tips()? {
             let is_wanted = match (&included[..], &excluded[..]) {
-                ([], []) => without_category(&tip.name) != tip.name || matches!(&tip.name[..], b"refs/stash" | b"HEAD"),
+                ([], []) => {
+                    without_category(&tip.name) != tip.name
+                        || matches!(&tip.name[..], b"refs/stash" | b"HEAD")
+                }
                 ([], _) => true,
                 _ => is_selected(included, &tip.name)?,
             };
@@ -74,21 +80,47 @@ impl Decorations {
     }
 
     /// Such as `HEAD -> main, tag: v1`, between `around`. It is empty if there are no names.
-    pub fn of(&self, id: Id, is_full: bool, around: [&str; 2], palette: Palette) -> Result<Vec<u8>> {
-        let Some(names) = self.names.get(&id) else { return Ok(Vec::new()) };
+    pub fn of(
+        &self,
+        id: Id,
+        is_full: bool,
+        around: [&str; 2],
+        palette: Palette,
+    ) -> Result<Vec<u8>> {
+        let Some(names) = self.names.get(&id) else {
+            return Ok(Vec::new());
+        };
         let color = |name: &[u8]| palette.get(slot(name).0, slot(name).1);
-        let shown = |name: &[u8]| if is_full { name.to_vec() } else { without_category(name).to_vec() };
+        let shown = |name: &[u8]| {
+            if is_full {
+                name.to_vec()
+            } else {
+                without_category(name).to_vec()
+            }
+        };
         let has_head = names.iter().any(|name| name == b"HEAD");
-        let current = self.current_branch.as_ref().filter(|branch| has_head && names.contains(branch));
+        let current = self
+            .current_branch
+            .as_ref()
+            .filter(|branch| has_head && names.contains(branch));
         let mut labels = Vec::new();
         for name in names.iter().rev().filter(|&name| Some(name) != current) {
             labels.push(color(name)?.paint(match current {
-                Some(branch) if name == b"HEAD" => bytes!["HEAD -> ", color(name)?.reset, color(branch)?.code, shown(branch)],
+                Some(branch) if name == b"HEAD" => bytes![
+                    "HEAD -> ",
+                    color(name)?.reset,
+                    color(branch)?.code,
+                    shown(branch)
+                ],
                 _ if name.starts_with(b"refs/tags/") => bytes!["tag: ", shown(name)],
                 _ => shown(name),
             }));
         }
         let frame = palette.get("diff.commit", "yellow")?;
-        Ok(bytes![frame.paint(around[0]), bstr::join(frame.paint(", "), labels), frame.paint(around[1])])
+        Ok(bytes![
+            frame.paint(around[0]),
+            bstr::join(frame.paint(", "), labels),
+            frame.paint(around[1])
+        ])
     }
 }

@@ -60,8 +60,14 @@ impl Graph {
     pub fn new(repo: &Repo, palette: Palette) -> Result<Self> {
         let mut graph = Self::default();
         if palette.is_on {
-            let names = repo.config.get("log.graphcolors").unwrap_or(USUAL_COLORS.as_bytes());
-            graph.colors = names.split_str(",").map(color::parse).collect::<Result<_>>()?;
+            let names = repo
+                .config
+                .get("log.graphcolors")
+                .unwrap_or(USUAL_COLORS.as_bytes());
+            graph.colors = names
+                .split_str(",")
+                .map(color::parse)
+                .collect::<Result<_>>()?;
         }
         Ok(graph)
     }
@@ -264,7 +270,9 @@ impl Graph {
     fn widening_row(&mut self) -> Vec<Cell> {
         let cell = |lane: usize| match lane {
             _ if lane == self.lane => self.cells(lane, b'|', 1 + self.widened),
-            _ if lane > self.lane && (self.widened > 0 || self.was_parting(lane)) => self.cells(lane, b'\\', 1),
+            _ if lane > self.lane && (self.widened > 0 || self.was_parting(lane)) => {
+                self.cells(lane, b'\\', 1)
+            }
             _ => self.cells(lane, b'|', 1),
         };
         let row = (0..self.incoming).flat_map(cell).collect();
@@ -287,7 +295,9 @@ impl Graph {
         let cell = |lane: usize| match self.growth {
             _ if lane == self.lane => self.mark_cells(),
             2.. if lane > self.lane => self.cells(lane, b'\\', 1),
-            1 if lane > self.lane && self.was_parting(lane) && self.previous_growth > 0 => self.cells(lane, b'\\', 1),
+            1 if lane > self.lane && self.was_parting(lane) && self.previous_growth > 0 => {
+                self.cells(lane, b'\\', 1)
+            }
             1 if lane > self.lane => self.cells(lane, b'|', 1),
             _ if keeps_closing(lane) => self.cells(lane, b'/', 1),
             _ => self.cells(lane, b'|', 1),
@@ -299,7 +309,11 @@ impl Graph {
     fn mark_cells(&self) -> Vec<Cell> {
         let mut cells = vec![(self.mark, None)];
         for &parent in &self.parents[self.parents.len() - self.dashes()..] {
-            let end = if self.parents.last() == Some(&parent) { b'.' } else { b'-' };
+            let end = if self.parents.last() == Some(&parent) {
+                b'.'
+            } else {
+                b'-'
+            };
             cells.extend([(b'-', Some(parent)), (end, Some(parent))]);
         }
         cells.push(BLANK);
@@ -307,13 +321,19 @@ impl Graph {
     }
 
     fn parting_row(&self) -> Vec<Cell> {
-        let first_parent = self.above[..self.lane].iter().position(|&lane| lane == self.parents[0]);
+        let first_parent = self.above[..self.lane]
+            .iter()
+            .position(|&lane| lane == self.parents[0]);
         let mut row = Vec::new();
         for lane in 0..self.lane {
             row.extend(self.cells(lane, b'|', 0));
             if !self.leans_left || lane + 1 < self.lane {
                 let is_crossed = first_parent.is_some_and(|parent| parent < lane);
-                row.push(if is_crossed { (b'_', Some(self.parents[0])) } else { BLANK });
+                row.push(if is_crossed {
+                    (b'_', Some(self.parents[0]))
+                } else {
+                    BLANK
+                });
             }
         }
         let start = usize::from(!self.leans_left);

@@ -38,7 +38,11 @@ pub struct History<'a> {
 
 /// What stands above a commit's changes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Header { Message, Id, Nothing }
+pub enum Header {
+    Message,
+    Id,
+    Nothing,
+}
 
 type Logged<'a> = Option<(&'a [u8], usize, &'a LogEntry)>;
 
@@ -77,8 +81,10 @@ impl<'a> History<'a> {
     /// Tells whether anything was shown.
     pub fn show(&mut self, step: &Step, logged: Logged) -> Result<bool> {
         let is_patched = !self.patches_only_merges || step.commit.parents.len() > 1;
-        let shows_changes = is_patched && !self.options.formats.is_unset() && !self.options.formats.nothing;
-        let needs_changes = self.needs_changes || self.options.selects_changes() || self.followed.is_some();
+        let shows_changes =
+            is_patched && !self.options.formats.is_unset() && !self.options.formats.nothing;
+        let needs_changes =
+            self.needs_changes || self.options.selects_changes() || self.followed.is_some();
         let (parents, shown) = (
             &step.commit.parents,
             Shown {
@@ -92,7 +98,7 @@ impl<'a> History<'a> {
             ([], _) if self.shows_root => vec![None],
             ([first], _) | ([first, ..], Merges::FirstParent) => vec![Some(*first)],
             (_, Merges::EachParent) => parents.iter().copied().map(Some).collect(),
-            ([_, _, ..], Merges::Combined) if !self.options.selects_changes() && self.followed.is_none() => {
+            ([_, _, ..], Merges::Combined) if self.followed.is_none() => {
                 return self.show_combined(&shown).map(|()| true);
             }
             _ => Vec::new(),
@@ -132,7 +138,9 @@ impl<'a> History<'a> {
     fn changes(&mut self, trees: [Id; 2]) -> Result<Changes> {
         let Some(path) = self.followed.clone() else {
             let changes = self.options.tree_changes(self.repo, trees, &self.paths)?;
-            return self.options.refine_against(self.repo, changes, Some(trees[0]));
+            return self
+                .options
+                .refine_against(self.repo, changes, Some(trees[0]));
         };
         let mut changes = self.repo.tree_changes(trees, &Pathspec::literal(&path))?;
         if changes.iter().any(|change| change.old.is_none()) {
@@ -152,7 +160,9 @@ impl<'a> History<'a> {
                 .map_or(&path[..], Change::old_path)
                 .to_vec(),
         );
-        let mut changes = self.options.refine_against(self.repo, changes, Some(trees[0]))?;
+        let mut changes = self
+            .options
+            .refine_against(self.repo, changes, Some(trees[0]))?;
         changes.retain(|change| change.path == path);
         Ok(changes)
     }
@@ -171,7 +181,15 @@ impl<'a> History<'a> {
             .iter()
             .map(|&parent| repo.tree_of(Some(parent)))
             .collect::<Result<Vec<_>>>()?;
-        let changes = repo.tree_changes([trees[0], commit.tree], &self.paths)?;
+        let mut changes = repo.tree_changes([trees[0], commit.tree], &self.paths)?;
+        // A path must be selected against every parent.
+        for &tree in trees.iter().filter(|_| self.options.selects_changes()) {
+            let selected = self
+                .options
+                .refine(repo, repo.tree_changes([tree, commit.tree], &self.paths)?)?;
+            let selected: HashSet<_> = selected.iter().map(|change| &change.path).collect();
+            changes.retain(|change| selected.contains(&change.path));
+        }
         let mut counts = self.options.clone();
         (
             counts.formats.patch,
@@ -249,7 +267,17 @@ impl<'a> History<'a> {
         let prefix = &self.options.line_prefix;
         match self.header {
             Header::Nothing => return Ok(()),
-            Header::Id => return out.write(&bytes![prefix, self.printer.ids(shown.step)?, if self.options.is_nul_terminated { "\0" } else { "\n" }]),
+            Header::Id => {
+                return out.write(&bytes![
+                    prefix,
+                    self.printer.ids(shown.step)?,
+                    if self.options.is_nul_terminated {
+                        "\0"
+                    } else {
+                        "\n"
+                    }
+                ]);
+            }
             Header::Message => {}
         }
         self.printer.margin = self.graph.as_ref().map_or(0, Graph::width);
@@ -260,7 +288,9 @@ impl<'a> History<'a> {
         }
         self.ends_in_newline = text.ends_with(b"\n");
         match &mut self.graph {
-            None => text.lines_with_terminator().try_for_each(|line| out.write(prefix).and_then(|()| out.write(line)))?,
+            None => text
+                .lines_with_terminator()
+                .try_for_each(|line| out.write(prefix).and_then(|()| out.write(line)))?,
             Some(graph) => {
                 while graph.is_above_commit() {
                     out.line(&bytes![prefix, graph.next_row()])?;

@@ -7,7 +7,8 @@ use crate::prelude::*;
 const LINE: usize = 78;
 const ENCODED_LINE: usize = 76;
 const ENCODED_START: &str = "=?UTF-8?q?";
-pub const MIME_HEADERS: &str = "MIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n";
+pub const MIME_HEADERS: &str =
+    "MIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n";
 
 /// What `format-patch` adds to a mail.
 #[derive(Clone, Default)]
@@ -37,8 +38,19 @@ fn encode(text: &mut Buffer, words: &[u8], is_name: bool) -> Result<()> {
     let mut column = last_line_len(text);
     for (start, end, c) in words.char_indices() {
         tick()?;
-        let is_plain = if is_name { c.is_ascii_alphanumeric() || "!*+-/".contains(c) } else { c.is_ascii_graphic() && !"=?_".contains(c) };
-        let piece: String = if is_plain { c.into() } else { words[start..end].iter().map(|byte| format!("={byte:02X}")).collect() };
+        let is_plain = if is_name {
+            c.is_ascii_alphanumeric() || "!*+-/".contains(c)
+        } else {
+            c.is_ascii_graphic() && !"=?_".contains(c)
+        };
+        let piece: String = if is_plain {
+            c.into()
+        } else {
+            words[start..end]
+                .iter()
+                .map(|byte| format!("={byte:02X}"))
+                .collect()
+        };
         if column + piece.len() + "?=".len() > ENCODED_LINE {
             text.extend_from_slice(&bytes!["?=\n ", ENCODED_START])?;
             column = 1 + ENCODED_START.len();
@@ -50,7 +62,12 @@ fn encode(text: &mut Buffer, words: &[u8], is_name: bool) -> Result<()> {
 }
 
 fn fold(text: &mut Buffer, words: &[u8]) -> Result<()> {
-    Wrap { width: LINE, indents: [0, 1], taken: last_line_len(text) }.fill(words, text)
+    Wrap {
+        width: LINE,
+        indents: [0, 1],
+        taken: last_line_len(text),
+    }
+    .fill(words, text)
 }
 
 fn append_sender(text: &mut Buffer, who: &Signature) -> Result<()> {
@@ -60,7 +77,14 @@ fn append_sender(text: &mut Buffer, who: &Signature) -> Result<()> {
         encode(text, &who.name, true)?;
         limit = ENCODED_LINE;
     } else if who.name.find_byteset("()<>[]:;@,.\"\\").is_some() {
-        fold(text, &bytes!["\"", who.name.replace("\\", "\\\\").replace("\"", "\\\""), "\""])?;
+        fold(
+            text,
+            &bytes![
+                "\"",
+                who.name.replace("\\", "\\\\").replace("\"", "\\\""),
+                "\""
+            ],
+        )?;
     } else {
         fold(text, &who.name)?;
     }
@@ -72,21 +96,44 @@ fn append_sender(text: &mut Buffer, who: &Signature) -> Result<()> {
 
 impl Printer<'_> {
     /// The headers, and the empty line after them.
-    pub fn mail_headers(&self, id: Id, who: &Signature, subject: &[u8], is_ascii: bool) -> Result<Buffer> {
+    pub fn mail_headers(
+        &self,
+        id: Id,
+        who: &Signature,
+        subject: &[u8],
+        is_ascii: bool,
+    ) -> Result<Buffer> {
         let mail = &self.style.mail;
-        let id = if mail.has_zero_id { crate::object::NULL_ID } else { id };
+        let id = if mail.has_zero_id {
+            crate::object::NULL_ID
+        } else {
+            id
+        };
         // The date is fixed, and tells programs that git wrote this.
-        let mut text = Buffer::adopt(bytes![format!("From {id} Mon Sep 17 00:00:00 2001\n"), mail.headers[0]])?;
+        let mut text = Buffer::adopt(bytes![
+            format!("From {id} Mon Sep 17 00:00:00 2001\n"),
+            mail.headers[0]
+        ])?;
         append_sender(&mut text, mail.sender.as_ref().unwrap_or(who))?;
         let prefix = mail.prefix.as_deref().unwrap_or(b"[PATCH] ");
-        text.extend_from_slice(&bytes!["Date: ", date::format(self.repo.cx, who.time, b"rfc")?, "\nSubject: ", prefix])?;
+        text.extend_from_slice(&bytes![
+            "Date: ",
+            date::format(self.repo.cx, who.time, b"rfc")?,
+            "\nSubject: ",
+            prefix
+        ])?;
         if needs_encoding(subject) {
             encode(&mut text, subject, false)?;
         } else {
             fold(&mut text, subject)?;
         }
         text.truncate(text.trim_ascii_end().len());
-        text.extend_from_slice(&bytes!["\n", if is_ascii { "" } else { MIME_HEADERS }, mail.headers[1], "\n"])?;
+        text.extend_from_slice(&bytes![
+            "\n",
+            if is_ascii { "" } else { MIME_HEADERS },
+            mail.headers[1],
+            "\n"
+        ])?;
         Ok(text)
     }
 
@@ -95,12 +142,18 @@ impl Printer<'_> {
         let message = commit.message();
         let author = self.proper(commit.author());
         let mut content = Buffer::new();
-        if mail.sender.as_ref().is_some_and(|sender| sender.person() != author.person()) {
+        if mail
+            .sender
+            .as_ref()
+            .is_some_and(|sender| sender.person() != author.person())
+        {
             content.extend_from_slice(&bytes!["From: ", author.person(), "\n\n"])?;
         }
         for line in body(message).trim_ascii_end().lines() {
             tick()?;
-            if self.layout == Layout::Mboxrd && line.trim_start_with(|c| c == '>').starts_with(b"From ") {
+            if self.layout == Layout::Mboxrd
+                && line.trim_start_with(|c| c == '>').starts_with(b"From ")
+            {
                 content.push(b'>')?;
             }
             content.extend_from_slice(&bytes![line.trim_ascii_end(), "\n"])?;
@@ -115,8 +168,17 @@ impl Printer<'_> {
                 content.extend_from_slice(&line)?;
             }
         }
-        let subject = if mail.keeps_subject_lines { message[first_paragraph(message)].trim_ascii_end().to_vec() } else { commit.subject() };
-        let mut text = self.mail_headers(commit.id, &author, &subject, subject.is_ascii() && content.is_ascii())?;
+        let subject = if mail.keeps_subject_lines {
+            message[first_paragraph(message)].trim_ascii_end().to_vec()
+        } else {
+            commit.subject()
+        };
+        let mut text = self.mail_headers(
+            commit.id,
+            &author,
+            &subject,
+            subject.is_ascii() && content.is_ascii(),
+        )?;
         text.extend_from_slice(&content)?;
         Ok(text)
     }

@@ -21,18 +21,31 @@ impl Mailmap {
     pub fn load(repo: &Repo) -> Result<Self> {
         let mut map = Self::default();
         // As in git, a link in the work tree is not followed: it could lead to any of the user's files.
-        if let Ok(file) = repo.work_path(b".mailmap") && repo.cx.lstat(&file).optional()?.is_some_and(|found| found.is_file()) {
+        if let Ok(file) = repo.work_path(b".mailmap")
+            && repo
+                .cx
+                .lstat(&file)
+                .optional()?
+                .is_some_and(|found| found.is_file())
+        {
             map.read(&repo.cx.read_file(&file).optional()?.unwrap_or_default())?;
         }
-        let usual = repo.config.is_on("core.bare").then_some(&b"HEAD:.mailmap"[..]);
+        let usual = repo
+            .config
+            .is_on("core.bare")
+            .then_some(&b"HEAD:.mailmap"[..]);
         if let Some(name) = repo.config.get("mailmap.blob").or(usual)
-            && let Some(id) = repo.resolve_as(name, ObjectKind::Blob).optional()?.flatten()
+            && let Some(id) = repo
+                .resolve_as(name, ObjectKind::Blob)
+                .optional()?
+                .flatten()
         {
             map.read(&repo.blob(id)?)?;
         }
         if let Some(file) = repo.config.get("mailmap.file") {
             let file = crate::config::expand_home(repo.cx, file);
-            let file = crate::paths::absolute(repo.work_tree.as_deref().unwrap_or(&repo.cx.cwd()), &file);
+            let file =
+                crate::paths::absolute(repo.work_tree.as_deref().unwrap_or(&repo.cx.cwd()), &file);
             map.read(&repo.cx.read_file(&file).optional()?.unwrap_or_default())?;
         }
         Ok(map)
@@ -42,13 +55,22 @@ impl Mailmap {
         for mut line in text.lines().filter(|line| !line.starts_with(b"#")) {
             tick()?;
             self.1.grow(line.len() + 256)?;
-            let Some(proper) = take_person(&mut line) else { continue };
+            let Some(proper) = take_person(&mut line) else {
+                continue;
+            };
             let (found, proper) = match (take_person(&mut line), proper) {
                 (Some(found), proper) => (found, proper),
                 (None, [name, email]) => ([Vec::new(), email], [name, Vec::new()]),
             };
-            let slots = self.0.entry(found.map(|part| part.to_ascii_lowercase())).or_default();
-            for (slot, part) in slots.iter_mut().zip(proper).filter(|(_, part)| !part.is_empty()) {
+            let slots = self
+                .0
+                .entry(found.map(|part| part.to_ascii_lowercase()))
+                .or_default();
+            for (slot, part) in slots
+                .iter_mut()
+                .zip(proper)
+                .filter(|(_, part)| !part.is_empty())
+            {
                 *slot = part;
             }
         }

@@ -9,6 +9,7 @@ mod history;
 mod layout;
 pub mod mail;
 mod mailmap;
+mod notes;
 mod placeholders;
 mod printer;
 mod style;
@@ -20,8 +21,8 @@ use unicode_width::UnicodeWidthChar;
 pub use self::decorations::Decorations;
 pub use self::graph::Graph;
 pub use self::history::{Header, History, Merges};
-pub use self::mailmap::Mailmap;
 pub use self::layout::Layout;
+pub use self::mailmap::Mailmap;
 pub use self::placeholders::file_name;
 pub use self::printer::{Printer, Shown};
 pub use self::style::{HasStyle, Style};
@@ -39,20 +40,30 @@ pub fn terminal_width(cx: &Context) -> usize {
 
 /// The byte that the two digits at the start of `text` stand for.
 pub fn hex_byte(text: &[u8]) -> Option<u8> {
-    let digits = text.get(..2).filter(|digits| digits.iter().all(u8::is_ascii_hexdigit))?;
+    let digits = text
+        .get(..2)
+        .filter(|digits| digits.iter().all(u8::is_ascii_hexdigit))?;
     u8::from_str_radix(digits.to_str().ok()?, 16).ok()
 }
 
 /// Fills in the `%(field)`, `%n` and `%x09` of a template for files or objects. `field` gives `None` for one that it lacks.
-pub fn fill_fields(mut template: &[u8], mut field: impl FnMut(&[u8]) -> Result<Option<Vec<u8>>>) -> Result<Buffer> {
+pub fn fill_fields(
+    mut template: &[u8],
+    mut field: impl FnMut(&[u8]) -> Result<Option<Vec<u8>>>,
+) -> Result<Buffer> {
     let mut text = Buffer::new();
     while let Some((plain, rest)) = template.split_once_str("%") {
         tick()?;
         text.extend_from_slice(plain)?;
-        let call = rest.strip_prefix(b"(").and_then(|rest| rest.split_once_str(")"));
+        let call = rest
+            .strip_prefix(b"(")
+            .and_then(|rest| rest.split_once_str(")"));
         let byte = rest.strip_prefix(b"x").and_then(hex_byte);
         let (value, len) = match (rest, call, byte) {
-            (_, Some((name, _)), _) => (field(name)?.ok_or_else(|| fatal!("unknown format element: {}", name.as_bstr()))?, name.len() + 2),
+            (_, Some((name, _)), _) => (
+                field(name)?.ok_or_else(|| fatal!("unknown format element: {}", name.as_bstr()))?,
+                name.len() + 2,
+            ),
             (_, _, Some(byte)) => (vec![byte], 3),
             ([b'n', ..], ..) => (vec![b'\n'], 1),
             _ => (vec![b'%'], usize::from(rest.starts_with(b"%"))),
@@ -66,7 +77,9 @@ pub fn fill_fields(mut template: &[u8], mut field: impl FnMut(&[u8]) -> Result<O
 
 /// `name` or `name=value`, within a placeholder.
 pub fn split_option(option: &[u8]) -> (&[u8], Option<&[u8]>) {
-    option.split_once_str("=").map_or((option, None), |(name, value)| (name, Some(value)))
+    option
+        .split_once_str("=")
+        .map_or((option, None), |(name, value)| (name, Some(value)))
 }
 
 /// The value of such an option as a boolean.

@@ -54,7 +54,9 @@ impl Printer<'_> {
             let (sign, name) = rest.split_at(usize::from(has_sign));
             let start = text.len();
             let len = match state.column.take() {
-                Some(column) => self.append_in_column(&column, name, shown, &mut state, &mut text)?,
+                Some(column) => {
+                    self.append_in_column(&column, name, shown, &mut state, &mut text)?
+                }
                 None => self.append(name, shown, &mut state, &mut text)?,
             };
             tick_bytes(text.len().saturating_sub(start))?;
@@ -63,7 +65,9 @@ impl Printer<'_> {
                     text.push(if sign == b"+" { b'\n' } else { b' ' })?;
                     text[start..].rotate_right(1);
                 }
-                (b"-", false) => text.truncate(text.rfind_not_byteset("\n").map_or(0, |last| last + 1)),
+                (b"-", false) => {
+                    text.truncate(text.rfind_not_byteset("\n").map_or(0, |last| last + 1))
+                }
                 // One that git does not know is plain text.
                 (b"", _) if len == 0 => text.push(b'%')?,
                 _ => {}
@@ -76,7 +80,14 @@ impl Printer<'_> {
     }
 
     /// Colours in front of a placeholder go into its column with it.
-    fn append_in_column<'t>(&self, column: &Column, name: &'t [u8], shown: &Shown, state: &mut State<'t>, text: &mut Buffer) -> Result<usize> {
+    fn append_in_column<'t>(
+        &self,
+        column: &Column,
+        name: &'t [u8],
+        shown: &Shown,
+        state: &mut State<'t>,
+        text: &mut Buffer,
+    ) -> Result<usize> {
         let mut value = Buffer::new();
         let mut len = 0;
         loop {
@@ -93,7 +104,13 @@ impl Printer<'_> {
     }
 
     /// Acts on the placeholder that starts `name`, and gives its length, or 0 if there is none.
-    fn append<'t>(&self, name: &'t [u8], shown: &Shown, state: &mut State<'t>, text: &mut Buffer) -> Result<usize> {
+    fn append<'t>(
+        &self,
+        name: &'t [u8],
+        shown: &Shown,
+        state: &mut State<'t>,
+        text: &mut Buffer,
+    ) -> Result<usize> {
         if name.starts_with(b"C(auto)") {
             state.is_colored = self.palette.is_on;
             if state.is_colored && !text.is_empty() {
@@ -110,21 +127,31 @@ impl Printer<'_> {
             state.column = Some(column);
             return Ok(len);
         }
-        if let Some(numbers) = enclosed(name, "w(") && let Some(wrap) = Wrap::default().with(numbers) {
+        if let Some(numbers) = enclosed(name, "w(")
+            && let Some(wrap) = Wrap::default().with(numbers)
+        {
             state.change_wrap(text, wrap)?;
             return Ok(numbers.len() + "w()".len());
         }
         let found = match name {
-            [b'a', part, ..] => self.person_part(shown.step.commit.author(), *part)?.map(|value| (2, value)),
-            [b'c', part, ..] => self.person_part(shown.step.commit.committer(), *part)?.map(|value| (2, value)),
+            [b'a', part, ..] => self
+                .person_part(shown.step.commit.author(), *part)?
+                .map(|value| (2, value)),
+            [b'c', part, ..] => self
+                .person_part(shown.step.commit.committer(), *part)?
+                .map(|value| (2, value)),
             [b'g', part, ..] => self.log_part(shown, *part)?.map(|value| (2, value)),
             [b'G', part, ..] => signature_part(&shown.step.commit, *part)?.map(|value| (2, value)),
             [b'x', digits @ ..] => super::hex_byte(digits).map(|byte| (3, vec![byte])),
             [b'(', ..] => match enclosed(name, "(") {
-                Some(call) => self.call(call, &shown.step.commit)?.map(|value| (call.len() + 2, value)),
+                Some(call) => self
+                    .call(call, &shown.step.commit)?
+                    .map(|value| (call.len() + 2, value)),
                 None => None,
             },
-            [letter, ..] => self.letter(*letter, shown, state.is_colored)?.map(|value| (1, value)),
+            [letter, ..] => self
+                .letter(*letter, shown, state.is_colored)?
+                .map(|value| (1, value)),
             [] => None,
         };
         let (len, value) = found.unwrap_or_default();
@@ -134,8 +161,12 @@ impl Printer<'_> {
 
     /// The length and the escape sequence of the colour that starts `name`.
     fn color(&self, name: &[u8]) -> Result<Option<(usize, String)>> {
-        let Some(rest) = name.strip_prefix(b"C") else { return Ok(None) };
-        let basic = ["red", "green", "blue", "reset"].into_iter().find(|word| rest.starts_with_str(word));
+        let Some(rest) = name.strip_prefix(b"C") else {
+            return Ok(None);
+        };
+        let basic = ["red", "green", "blue", "reset"]
+            .into_iter()
+            .find(|word| rest.starts_with_str(word));
         let (len, description) = match (basic, enclosed(rest, "(")) {
             (Some(word), _) => (1 + word.len(), word.as_bytes()),
             (None, Some(inside)) => (3 + inside.len(), inside),
@@ -143,7 +174,9 @@ impl Printer<'_> {
         };
         let code = match description.strip_prefix(b"always,") {
             Some(forced) => color::parse(forced)?,
-            None if self.palette.is_on => color::parse(description.strip_prefix(b"auto,").unwrap_or(description))?,
+            None if self.palette.is_on => {
+                color::parse(description.strip_prefix(b"auto,").unwrap_or(description))?
+            }
             None => String::new(),
         };
         Ok(Some((len, code)))
@@ -152,7 +185,13 @@ impl Printer<'_> {
     fn letter(&self, letter: u8, shown: &Shown, is_colored: bool) -> Result<Option<Vec<u8>>> {
         let commit = &shown.step.commit;
         let parents = shown.step.parents.iter();
-        let as_id = |id: String| if is_colored { self.commit_color.paint(id) } else { id.into() };
+        let as_id = |id: String| {
+            if is_colored {
+                self.commit_color.paint(id)
+            } else {
+                id.into()
+            }
+        };
         Ok(Some(match letter {
             b'n' => b"\n".into(),
             b'H' => as_id(commit.id.to_string()),
@@ -160,13 +199,31 @@ impl Printer<'_> {
             b'T' => commit.tree.to_string().into(),
             b't' => self.short(commit.tree)?.into(),
             b'P' => bstr::join(" ", parents.map(Id::to_string)),
-            b'p' => bstr::join(" ", parents.map(|&id| self.short(id)).collect::<Result<Vec<_>>>()?),
+            b'p' => bstr::join(
+                " ",
+                parents
+                    .map(|&id| self.short(id))
+                    .collect::<Result<Vec<_>>>()?,
+            ),
             b's' => commit.subject(),
-            b'f' => file_name(commit.message().trim_ascii_start().lines().next().unwrap_or_default()),
+            b'f' => file_name(
+                commit
+                    .message()
+                    .trim_ascii_start()
+                    .lines()
+                    .next()
+                    .unwrap_or_default(),
+            ),
             b'b' => body(commit.message()).to_vec(),
             b'B' => commit.message().to_vec(),
-            b'N' => self.notes_of(commit.id)?.iter().flat_map(|(_, note)| note.iter().copied()).collect(),
-            b'e' => header(&commit.data, "encoding").unwrap_or_default().to_vec(),
+            b'N' => self
+                .notes_of(commit.id)?
+                .iter()
+                .flat_map(|(_, note)| note.iter().copied())
+                .collect(),
+            b'e' => header(&commit.data, "encoding")
+                .unwrap_or_default()
+                .to_vec(),
             b'd' => self.names(commit.id, [" (", ")"], is_colored)?,
             b'D' => self.names(commit.id, ["", ""], is_colored)?,
             b'm' => vec![shown.step.mark(true, false).unwrap_or(b'>')],
@@ -178,10 +235,18 @@ impl Printer<'_> {
     /// A placeholder in brackets, such as `trailers:key=Fixes`.
     fn call(&self, call: &[u8], commit: &Commit) -> Result<Option<Vec<u8>>> {
         match call.split_once_str(":").unwrap_or((call, b"")) {
-            (b"trailers", options) => Trailers::parse(options).map(|trailers| trailers.format(commit.message())).transpose(),
+            (b"trailers", options) => Trailers::parse(options)
+                .map(|trailers| trailers.format(commit.message()))
+                .transpose(),
             (b"describe", options) => {
-                let Some(naming) = naming(options) else { return Ok(None) };
-                Ok(Some(Describer::new(self.repo, &naming)?.describe(commit.id)?.unwrap_or_default()))
+                let Some(naming) = naming(options) else {
+                    return Ok(None);
+                };
+                Ok(Some(
+                    Describer::new(self.repo, &naming)?
+                        .describe(commit.id)?
+                        .unwrap_or_default(),
+                ))
             }
             _ => Ok(None),
         }
@@ -255,7 +320,10 @@ fn signature_part(commit: &Commit, part: u8) -> Result<Option<Vec<u8>>> {
 
 pub(super) fn require_unsigned(commit: &Commit) -> Result<()> {
     match header(&commit.data, "gpgsig") {
-        Some(_) => Err(fatal!("commit {} is signed, and signatures cannot be checked here", commit.id)),
+        Some(_) => Err(fatal!(
+            "commit {} is signed, and signatures cannot be checked here",
+            commit.id
+        )),
         None => Ok(()),
     }
 }

@@ -2,15 +2,15 @@
 
 use std::cell::OnceCell;
 
+use vbash_toolkit::regex::Regex;
+
 use super::color::{Color, Palette};
 use super::decorations::Decorations;
 use super::{Layout, Mailmap, Style, date, width};
 use crate::object::{Signature, Time, first_paragraph, split_message};
 use crate::prelude::*;
 use crate::refs::LogEntry;
-use crate::revision::Step;
-
-const USUAL_NOTES: &[u8] = b"refs/notes/commits";
+use crate::revision::{Filter, Step};
 
 /// A commit in the place where it is shown.
 pub struct Shown<'a> {
@@ -23,7 +23,11 @@ pub struct Shown<'a> {
 
 impl<'a> Shown<'a> {
     pub fn of(step: &'a Step) -> Self {
-        Self { step, logged: None, against: None }
+        Self {
+            step,
+            logged: None,
+            against: None,
+        }
     }
 }
 
@@ -36,26 +40,11 @@ pub struct Printer<'a> {
     pub commit_color: Color,
     /// The columns that a graph takes in front of each line. The graph then holds the commit's mark.
     pub(super) margin: usize,
+    /// What selected the commits, and the colour for what it matches.
+    highlights: (Filter, Color),
     decorations: OnceCell<Decorations>,
     /// The references that hold notes, with their trees.
-    notes: Vec<(Vec<u8>, Id)>,
-}
-
-fn note_trees(repo: &Repo, names: &[Vec<u8>]) -> Result<Vec<(Vec<u8>, Id)>> {
-    let usual = repo.cx.var("GIT_NOTES_REF");
-    let usual = usual.as_deref().or(repo.config.get("core.notesref")).unwrap_or(USUAL_NOTES);
-    let mut trees = Vec::new();
-    for name in names.iter().map(Vec::as_slice).chain(names.is_empty().then_some(usual)) {
-        let name = match name {
-            b"" => usual.to_vec(),
-            _ if name.starts_with(b"refs/") => name.to_vec(),
-            _ => bytes!["refs/notes/", name.strip_prefix(b"notes/").unwrap_or(name)],
-        };
-        if let Some(id) = repo.refs.get(&name)? {
-            trees.push((name, repo.tree_of(Some(id))?));
-        }
-    }
-    Ok(trees)
+    pub(super) notes: Vec<(Vec<u8>, Id)>,
 }
 
 impl<'a> Printer<'a> {
@@ -76,10 +65,52 @@ impl<'a> Printer<'a> {
             palette,
             commit_color: palette.get("diff.commit", "yellow")?,
             margin: 0,
+            highlights: Default::default(),
             decorations: OnceCell::new(),
-            notes: note_trees(repo, &style.notes)?,
+            notes: super::notes::trees(repo, &style.notes)?,
             style,
         })
+    }
+
+    /// Colours what the patterns of `--author`, `--committer` and `--grep` match.
+    pub fn highlight(&mut self, mut filter: Filter, inverts_messages: bool) -> Result<()> {
+        if inverts_messages {
+            filter.messages.clear();
+        }
+        let usual = self
+            .repo
+            .config
+            .get("color.grep.match")
+            .unwrap_or(b"bold red")
+            .to_str_lossy();
+        self.highlights = (filter, self.palette.get("grep.matchselected", &usual)?);
+        Ok(())
+    }
+
+    fn highlighted(&self, patterns: &[Regex], text: &[u8]) -> Result<Buffer> {
+        let mut painted = Buffer::new();
+        let mut shown = 0;
+        while self.palette.is_on && !patterns.is_empty() {
+            let found = patterns
+                .iter()
+                .map(|regex| regex.find_at(text, shown))
+                .collect::<Result<Vec<_>>>()?;
+            let Some(first) = found
+                .into_iter()
+                .flatten()
+                .min_by_key(|found| found.start)
+                .filter(|first| !first.is_empty())
+            else {
+                break;
+            };
+            painted.extend_from_slice(&bytes![
+                text[shown..first.start],
+                self.highlights.1.tint(&text[first.clone()])
+            ])?;
+            shown = first.end;
+        }
+        painted.extend_from_slice(&text[shown..])?;
+        Ok(painted)
     }
 
     pub(super) fn short(&self, id: Id) -> Result<String> {
@@ -105,7 +136,12 @@ impl<'a> Printer<'a> {
         };
         let mut palette = self.palette;
         palette.is_on &= is_colored;
-        decorations.of(id, self.style.decoration.as_deref() == Some(b"full"), around, palette)
+        decorations.of(
+            id,
+            self.style.decoration.as_deref() == Some(b"full"),
+            around,
+            palette,
+        )
     }
 
     /// Such as `HEAD@{2}`.
@@ -121,21 +157,6 @@ impl<'a> Printer<'a> {
             position.to_string().into()
         };
         Ok(bytes![name, "@{", inside, "}"])
-    }
-
-    /// A commit's notes, each with the reference that holds it.
-    pub(super) fn notes_of(&self, id: Id) -> Result<Vec<(&[u8], Rc<Buffer>)>> {
-        let hex = id.to_string();
-        let mut found = Vec::new();
-        for (reference, tree) in &self.notes {
-            let names = [hex.clone(), format!("{}/{}", &hex[..2], &hex[2..]), format!("{}/{}/{}", &hex[..2], &hex[2..4], &hex[4..])];
-            for name in names {
-                if let Some(note) = self.repo.find_path(*tree, name.as_bytes())? {
-                    found.push((&reference[..], self.repo.blob(note.id)?));
-                }
-            }
-        }
-        Ok(found)
     }
 
     /// What tells a commit's side, or that it is a boundary or has an equivalent.
@@ -178,9 +199,19 @@ impl<'a> Printer<'a> {
             None => None,
         };
         text.extend_from_slice(&match (&self.layout, logged) {
-            (Layout::OneLine, Some((selector, entry))) => bytes![" ", selector, ": ", entry.message],
+            (Layout::OneLine, Some((selector, entry))) => {
+                bytes![" ", selector, ": ", entry.message]
+            }
             (Layout::OneLine, None) => bytes![" ", commit.subject()],
-            (_, Some((selector, entry))) => bytes!["\nReflog: ", selector, " (", entry.who.person(), ")\nReflog message: ", entry.message, "\n"],
+            (_, Some((selector, entry))) => bytes![
+                "\nReflog: ",
+                selector,
+                " (",
+                entry.who.person(),
+                ")\nReflog message: ",
+                entry.message,
+                "\n"
+            ],
             (_, None) => b"\n".to_vec(),
         })?;
         if self.layout != Layout::OneLine {
@@ -221,7 +252,11 @@ impl<'a> Printer<'a> {
 
     /// A person under the proper name, if the mailmap is in use.
     pub(super) fn proper(&self, who: Signature) -> Signature {
-        if self.style.uses_mailmap == Some(true) { self.mailmap.apply(who) } else { who }
+        if self.style.uses_mailmap == Some(true) {
+            self.mailmap.apply(who)
+        } else {
+            who
+        }
     }
 
     fn headers(
@@ -258,27 +293,26 @@ impl<'a> Printer<'a> {
 
     /// A person's lines, with the date if the layout has dates.
     pub fn person(&self, role: &str, who: &Signature) -> Result<Vec<u8>> {
+        let patterns = match role {
+            "Author" => &self.highlights.0.authors[..],
+            "Commit" => &self.highlights.0.committers,
+            _ => &[],
+        };
+        let person = self.highlighted(patterns, &who.person())?;
         Ok(match self.layout {
             Layout::OneLine => Vec::new(),
-            Layout::Medium => bytes![
-                role,
-                ": ",
-                who.person(),
-                "\nDate:   ",
-                self.date(who.time)?,
-                "\n"
-            ],
+            Layout::Medium => bytes![role, ": ", person, "\nDate:   ", self.date(who.time)?, "\n"],
             Layout::Fuller => bytes![
                 role,
                 ":     ",
-                who.person(),
+                person,
                 "\n",
                 role,
                 "Date: ",
                 self.date(who.time)?,
                 "\n"
             ],
-            _ => bytes![role, ": ", who.person(), "\n"],
+            _ => bytes![role, ": ", person, "\n"],
         })
     }
 
@@ -293,28 +327,22 @@ impl<'a> Printer<'a> {
         if message.is_empty() {
             return Ok(());
         }
-        let usual = if matches!(self.layout, Layout::Short | Layout::Raw) { 0 } else { 8 };
+        let usual = if matches!(self.layout, Layout::Short | Layout::Raw) {
+            0
+        } else {
+            8
+        };
         text.push(b'\n')?;
-        append_indented(message, self.style.tab_width.unwrap_or(usual), text)
-    }
-
-    pub(super) fn append_notes(&self, id: Id, text: &mut Buffer) -> Result<()> {
-        if self.style.shows_notes != Some(true) {
-            return Ok(());
-        }
-        for (reference, note) in self.notes_of(id)? {
-            text.extend_from_slice(&match reference.strip_prefix(b"refs/notes/").unwrap_or(reference) {
-                b"commits" => b"\nNotes:\n".to_vec(),
-                name => bytes!["\nNotes (", name, "):\n"],
-            })?;
-            append_indented(&note, 0, text)?;
-        }
-        Ok(())
+        append_indented(
+            &self.highlighted(&self.highlights.0.messages, message)?,
+            self.style.tab_width.unwrap_or(usual),
+            text,
+        )
     }
 }
 
 /// With a `tab_width` of 0, tabs stay.
-fn append_indented(lines: &[u8], tab_width: usize, text: &mut Buffer) -> Result<()> {
+pub(super) fn append_indented(lines: &[u8], tab_width: usize, text: &mut Buffer) -> Result<()> {
     for line in lines.lines().map(<[u8]>::trim_ascii_end) {
         text.extend_from_slice(b"    ")?;
         for piece in line.split_inclusive(|&byte| byte == b'\t') {

@@ -36,14 +36,23 @@ pub trait HasStyle: Sized + 'static {
             "--pretty --format",
             "FORMAT",
             "oneline, short, medium, full, fuller, raw, reference, email, mboxrd, an alias or a template",
-            |s, name| set(&mut s.style().layout, Layout::named(name.unwrap_or(b"medium"))?),
+            |s, name| {
+                set(
+                    &mut s.style().layout,
+                    Layout::named(name.unwrap_or(b"medium"))?,
+                )
+            },
         ),
         Opt::flag("--oneline", "a short id and the subject", |s| {
             s.style().layout = Some(Layout::OneLine);
             s.style().abbreviates = Some(true);
         }),
-        Opt::flag("--abbrev-commit", "shorten commit ids", |s| s.style().abbreviates = Some(true)),
-        Opt::flag("--no-abbrev-commit", "do not", |s| s.style().abbreviates = Some(false)),
+        Opt::flag("--abbrev-commit", "shorten commit ids", |s| {
+            s.style().abbreviates = Some(true)
+        }),
+        Opt::flag("--no-abbrev-commit", "do not", |s| {
+            s.style().abbreviates = Some(false)
+        }),
         Opt::value(
             "--date",
             "STYLE",
@@ -70,31 +79,77 @@ pub trait HasStyle: Sized + 'static {
         Opt::flag("--no-decorate", "do not", |s| {
             s.style().decoration = Some(b"no".into())
         }),
-        Opt::value("--decorate-refs", "PATTERN", "show only these names", |s, pattern| push(&mut s.style().decorating[0], pattern)),
-        Opt::value("--decorate-refs-exclude", "PATTERN", "leave these out", |s, pattern| push(&mut s.style().decorating[1], pattern)),
-        Opt::flag("--source", "show the name by which each commit was reached", |s| s.style().shows_source = true),
-        Opt::flag("--mailmap --use-mailmap", "show people's proper names", |s| s.style().uses_mailmap = Some(true)),
-        Opt::flag("--no-mailmap --no-use-mailmap", "show them as they are stored", |s| s.style().uses_mailmap = Some(false)),
-        Opt::optional("--notes --show-notes", "REF", "show the usual notes, or those of REF", |s, name| {
-            s.style().shows_notes = Some(true);
-            push(&mut s.style().notes, name.unwrap_or_default())
-        }),
+        Opt::value(
+            "--decorate-refs",
+            "PATTERN",
+            "show only these names",
+            |s, pattern| push(&mut s.style().decorating[0], pattern),
+        ),
+        Opt::value(
+            "--decorate-refs-exclude",
+            "PATTERN",
+            "leave these out",
+            |s, pattern| push(&mut s.style().decorating[1], pattern),
+        ),
+        Opt::flag(
+            "--source",
+            "show the name by which each commit was reached",
+            |s| s.style().shows_source = true,
+        ),
+        Opt::flag(
+            "--mailmap --use-mailmap",
+            "show people's proper names",
+            |s| s.style().uses_mailmap = Some(true),
+        ),
+        Opt::flag(
+            "--no-mailmap --no-use-mailmap",
+            "show them as they are stored",
+            |s| s.style().uses_mailmap = Some(false),
+        ),
+        Opt::optional(
+            "--notes --show-notes",
+            "REF",
+            "show the usual notes, or those of REF",
+            |s, name| {
+                s.style().shows_notes = Some(true);
+                push(&mut s.style().notes, name.unwrap_or_default())
+            },
+        ),
         Opt::flag("--no-notes", "leave out notes", |s| {
             s.style().shows_notes = Some(false);
             s.style().notes.clear();
         }),
-        Opt::optional("--expand-tabs", "N", "set a tab stop every N columns of a message", |s, columns| {
-            set(&mut s.style().tab_width, columns.map_or(Ok(8), count)?.min(super::MAX_COLUMN))
+        Opt::optional(
+            "--expand-tabs",
+            "N",
+            "set a tab stop every N columns of a message",
+            |s, columns| {
+                set(
+                    &mut s.style().tab_width,
+                    columns.map_or(Ok(8), count)?.min(super::MAX_COLUMN),
+                )
+            },
+        ),
+        Opt::flag("--no-expand-tabs", "leave tabs alone", |s| {
+            s.style().tab_width = Some(0)
         }),
-        Opt::flag("--no-expand-tabs", "leave tabs alone", |s| s.style().tab_width = Some(0)),
-        Opt::value("--encoding", "NAME", "UTF-8 or none; messages are shown as they are stored", |_, name| {
-            match &name.to_ascii_lowercase()[..] {
+        Opt::value(
+            "--encoding",
+            "NAME",
+            "UTF-8 or none; messages are shown as they are stored",
+            |_, name| match &name.to_ascii_lowercase()[..] {
                 b"utf-8" | b"utf8" | b"none" => Ok(()),
                 _ => Err(fatal!("the encoding {} is not supported", name.as_bstr())),
-            }
+            },
+        ),
+        Opt::flag(
+            "--show-signature",
+            "fail at a signed commit, since none can be checked",
+            |s| s.style().checks_signatures = true,
+        ),
+        Opt::flag("--no-show-signature", "", |s| {
+            s.style().checks_signatures = false
         }),
-        Opt::flag("--show-signature", "fail at a signed commit, since none can be checked", |s| s.style().checks_signatures = true),
-        Opt::flag("--no-show-signature", "", |s| s.style().checks_signatures = false),
     ];
 }
 
@@ -105,7 +160,10 @@ impl Style {
         let text = |key: &str| config.get(key).map(<[u8]>::to_vec);
         self.date = self.date.take().or_else(|| text("log.date"));
         self.abbreviates = self.abbreviates.or(config.flag("log.abbrevcommit")?);
-        self.uses_mailmap = self.uses_mailmap.or(config.flag("log.mailmap")?).or(Some(true));
+        self.uses_mailmap = self
+            .uses_mailmap
+            .or(config.flag("log.mailmap")?)
+            .or(Some(true));
         self.shows_notes.get_or_insert(self.layout.is_none());
         if self.layout != Some(Layout::Raw) {
             self.decoration = self.decoration.take().or_else(|| text("log.decorate"));

@@ -22,7 +22,10 @@ pub struct Trailers {
 fn split(line: &[u8]) -> Option<(&[u8], &[u8])> {
     let (key, value) = line.split_once_str(":")?;
     let key = key.trim_ascii_end();
-    let is_token = !key.is_empty() && key.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let is_token = !key.is_empty()
+        && key
+            .iter()
+            .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-');
     is_token.then_some((key, value.trim_ascii()))
 }
 
@@ -31,7 +34,8 @@ fn entries(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let mut lines = text.lines_with_terminator();
         let first = lines.next()?;
-        let folded = lines.take_while(|line| matches!(line[0], b' ' | b'\t') && split(first).is_some());
+        let folded =
+            lines.take_while(|line| matches!(line[0], b' ' | b'\t') && split(first).is_some());
         let entry;
         (entry, text) = text.split_at(first.len() + folded.map(<[u8]>::len).sum::<usize>());
         Some(entry)
@@ -53,7 +57,9 @@ pub fn block(message: &[u8]) -> Result<&[u8]> {
     }
     let is_generated = |entry: &[u8]| GENERATED.iter().any(|start| entry.starts_with_str(start));
     let lines = || entries(last).filter(|entry| !entry.starts_with(b"#"));
-    let trailers = lines().filter(|entry| is_generated(entry) || split(entry).is_some()).count();
+    let trailers = lines()
+        .filter(|entry| is_generated(entry) || split(entry).is_some())
+        .count();
     let others = lines().count() - trailers;
     let counts = others == 0 || lines().any(is_generated) && 3 * trailers >= others;
     Ok(if counts { last } else { b"" })
@@ -66,7 +72,9 @@ fn unescape(mut text: &[u8]) -> Vec<u8> {
         let (byte, len) = match text {
             [b'%', b'%', ..] => (b'%', 1),
             [b'%', b'n', ..] => (b'\n', 1),
-            [b'%', b'x', digits @ ..] => super::hex_byte(digits).map_or((first, 0), |byte| (byte, 3)),
+            [b'%', b'x', digits @ ..] => {
+                super::hex_byte(digits).map_or((first, 0), |byte| (byte, 3))
+            }
             _ => (first, 0),
         };
         plain.push(byte);
@@ -78,7 +86,13 @@ fn unescape(mut text: &[u8]) -> Vec<u8> {
 impl Trailers {
     /// The values of one key, a line each.
     pub fn values_of(key: &[u8]) -> Self {
-        Self { keys: vec![key.to_vec()], drops_other_lines: true, unfolds: true, only_values: true, ..Self::default() }
+        Self {
+            keys: vec![key.to_vec()],
+            drops_other_lines: true,
+            unfolds: true,
+            only_values: true,
+            ..Self::default()
+        }
     }
 
     /// `None` if git does not know one of the options.
@@ -89,11 +103,14 @@ impl Trailers {
             match name {
                 b"key" => {
                     let key = value?;
-                    this.keys.push(key.strip_suffix(b":").unwrap_or(key).to_vec());
+                    this.keys
+                        .push(key.strip_suffix(b":").unwrap_or(key).to_vec());
                     this.drops_other_lines = true;
                 }
                 b"separator" => this.separator = Some(unescape(value.unwrap_or_default())),
-                b"key_value_separator" => this.key_separator = Some(unescape(value.unwrap_or_default())),
+                b"key_value_separator" => {
+                    this.key_separator = Some(unescape(value.unwrap_or_default()))
+                }
                 b"only" => this.drops_other_lines = super::truth(value)?,
                 b"unfold" => this.unfolds = super::truth(value)?,
                 b"keyonly" => this.only_keys = super::truth(value)?,
@@ -106,7 +123,8 @@ impl Trailers {
 
     pub fn format(&self, message: &[u8]) -> Result<Vec<u8>> {
         let block = block(message)?;
-        let changes_lines = self.drops_other_lines || self.unfolds || self.only_keys || self.only_values;
+        let changes_lines =
+            self.drops_other_lines || self.unfolds || self.only_keys || self.only_values;
         if !changes_lines && self.separator.is_none() && self.key_separator.is_none() {
             return Ok(block.to_vec());
         }
@@ -128,10 +146,19 @@ impl Trailers {
         let Some((key, value)) = split(entry) else {
             return (!self.drops_other_lines).then(|| entry.trim_ascii_end().to_vec());
         };
-        if !self.keys.is_empty() && !self.keys.iter().any(|wanted| wanted.eq_ignore_ascii_case(key)) {
+        if !self.keys.is_empty()
+            && !self
+                .keys
+                .iter()
+                .any(|wanted| wanted.eq_ignore_ascii_case(key))
+        {
             return None;
         }
-        let value = if self.unfolds { bstr::join(" ", value.lines().map(<[u8]>::trim_ascii_start)) } else { value.to_vec() };
+        let value = if self.unfolds {
+            bstr::join(" ", value.lines().map(<[u8]>::trim_ascii_start))
+        } else {
+            value.to_vec()
+        };
         Some(match (self.only_keys, self.only_values) {
             (true, true) => Vec::new(),
             (true, false) => key.to_vec(),

@@ -22,7 +22,8 @@ impl Wrap {
                 _ => self.indents.get_mut(position - 1)?,
             };
             if !part.is_empty() {
-                *slot = number(part.trim_ascii_start()).filter(|&value| value <= super::MAX_COLUMN)?;
+                *slot =
+                    number(part.trim_ascii_start()).filter(|&value| value <= super::MAX_COLUMN)?;
             }
         }
         Some(self)
@@ -35,7 +36,8 @@ impl Wrap {
             tick_bytes(indent + 16)?;
             out.resize(out.len() + indent, b' ')?;
             text = if self.width == 0 {
-                let (line, rest) = text.split_at(text.find_byte(b'\n').map_or(text.len(), |at| at + 1));
+                let (line, rest) =
+                    text.split_at(text.find_byte(b'\n').map_or(text.len(), |at| at + 1));
                 out.extend_from_slice(line)?;
                 rest
             } else {
@@ -48,7 +50,13 @@ impl Wrap {
     }
 
     /// Adds the words that fit one line, and gives the rest.
-    fn fill_line<'t>(self, mut text: &'t [u8], indent: usize, taken: usize, out: &mut Buffer) -> Result<&'t [u8]> {
+    fn fill_line<'t>(
+        self,
+        mut text: &'t [u8],
+        indent: usize,
+        taken: usize,
+        out: &mut Buffer,
+    ) -> Result<&'t [u8]> {
         let mut column = indent + taken;
         let mut gap: &[u8] = b"";
         let mut may_break = taken > 0;
@@ -66,11 +74,19 @@ impl Wrap {
                 [] => return Ok(rest),
                 [b'\n', b'\n', next @ ..] => return out.extend_from_slice(b"\n\n").map(|()| next),
                 // A line that starts with a word goes on with the paragraph. Any other may be an item of a list.
-                [b'\n', first, ..] if first.is_ascii_alphanumeric() => out.push(b' ').map(|()| (&b""[..], &rest[1..]))?,
-                [b'\n', b' ' | b'\t', next @ ..] | [b'\n', next @ ..] => return out.push(b'\n').map(|()| next),
+                [b'\n', first, ..] if first.is_ascii_alphanumeric() => {
+                    out.push(b' ').map(|()| (&b""[..], &rest[1..]))?
+                }
+                [b'\n', b' ' | b'\t', next @ ..] | [b'\n', next @ ..] => {
+                    return out.push(b'\n').map(|()| next);
+                }
                 _ => rest.split_at(1),
             };
-            column = if gap == b"\t" { (column | 7) + 1 } else { column + 1 };
+            column = if gap == b"\t" {
+                (column | 7) + 1
+            } else {
+                column + 1
+            };
             may_break = true;
         }
     }

@@ -62,26 +62,26 @@ impl Repo<'_> {
     }
 
     /// Where `tip` left `upstream`, as that was at any time that its log knows.
-pub fn fork_point(&self, upstream: &[u8], tip: Id) -> Result<Option<Id>> {
-    let Some(full) = self.full_name(upstream)? else {
-        return Ok(None);
-    };
-    let log = self.refs.log(&full)?;
-    let mut earlier = Vec::new();
-    for id in log
-        .iter()
-        .map(|entry| entry.new)
-        .chain(log.last().map(|entry| entry.old))
-    {
-        if self.store.contains(id)? {
-            earlier.push(id);
+    pub fn fork_point(&self, upstream: &[u8], tip: Id) -> Result<Option<Id>> {
+        let Some(full) = self.full_name(upstream)? else {
+            return Ok(None);
+        };
+        let log = self.refs.log(&full)?;
+        let mut earlier = Vec::new();
+        for id in log
+            .iter()
+            .map(|entry| entry.new)
+            .chain(log.last().map(|entry| entry.old))
+        {
+            if self.store.contains(id)? {
+                earlier.push(id);
+            }
         }
+        Ok(match self.merge_bases(tip, &earlier)?[..] {
+            [base] if earlier.contains(&base) => Some(base),
+            _ => None,
+        })
     }
-    Ok(match self.merge_bases(tip, &earlier)?[..] {
-        [base] if earlier.contains(&base) => Some(base),
-        _ => None,
-    })
-}
 
     pub fn is_ancestor(&self, ancestor: Id, descendant: Id) -> Result<bool> {
         Ok(self

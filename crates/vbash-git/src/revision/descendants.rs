@@ -29,7 +29,14 @@ struct Route {
 impl Route {
     /// Tags win, and of those the oldest. Otherwise the shortest way does.
     fn is_better_than(&self, other: &Self) -> bool {
-        let length = |route: &Self| route.distance + if route.generations > 0 { MERGE_WEIGHT } else { 0 };
+        let length = |route: &Self| {
+            route.distance
+                + if route.generations > 0 {
+                    MERGE_WEIGHT
+                } else {
+                    0
+                }
+        };
         match (self.is_from_tag, other.is_from_tag) {
             (true, true) => (self.seconds, length(self)) < (other.seconds, length(other)),
             (false, false) => (length(self), self.seconds) < (length(other), other.seconds),
@@ -82,19 +89,28 @@ impl Routes {
             let full = &reference.name;
             let is_from_tag = full.starts_with(b"refs/tags/");
             let tail = matching_tail(&sources.included, full)?;
-            let is_left_out = tail.is_none() && !sources.included.is_empty() || matching_tail(&sources.excluded, full)?.is_some();
+            let is_left_out = tail.is_none() && !sources.included.is_empty()
+                || matching_tail(&sources.excluded, full)?.is_some();
             if is_left_out || sources.only_tags && !is_from_tag {
                 continue;
             }
             let name = if sources.is_short || tail.is_some_and(|start| start > 0) {
                 repo.refs.shorten(full)?
             } else {
-                full.strip_prefix(b"refs/heads/").unwrap_or(&full["refs/".len()..]).to_vec()
+                full.strip_prefix(b"refs/heads/")
+                    .unwrap_or(&full["refs/".len()..])
+                    .to_vec()
             };
             let object = repo.store.read(reference.id)?;
             let maker = header(&object.data, "tagger").or(header(&object.data, "committer"));
             let seconds = Signature::parse(maker.unwrap_or_default()).time.seconds;
-            let mut route = Route { start: name.into(), generations: 0, distance: 0, is_from_tag, seconds };
+            let mut route = Route {
+                start: name.into(),
+                generations: 0,
+                distance: 0,
+                is_from_tag,
+                seconds,
+            };
             if object.kind != ObjectKind::Commit {
                 routes.offer(reference.id, &route)?;
                 route.start = bytes![route.start, "^0"].into();
@@ -104,7 +120,9 @@ impl Routes {
             }
         }
         // The stack gives the best tips first, so that few names are replaced.
-        sort_by(&mut tips, |(_, a), (_, b)| (!a.is_from_tag, a.seconds).cmp(&(!b.is_from_tag, b.seconds)))?;
+        sort_by(&mut tips, |(_, a), (_, b)| {
+            (!a.is_from_tag, a.seconds).cmp(&(!b.is_from_tag, b.seconds))
+        })?;
         for (tip, route) in tips.drain(..) {
             let mut pending = Vec::new();
             if routes.offer(tip, &route)? {
@@ -125,7 +143,10 @@ impl Routes {
     /// Tells whether the route is the best so far.
     fn offer(&mut self, id: Id, route: &Route) -> Result<bool> {
         tick()?;
-        let is_best = self.0.get(&id).is_none_or(|known| route.is_better_than(known));
+        let is_best = self
+            .0
+            .get(&id)
+            .is_none_or(|known| route.is_better_than(known));
         if is_best && self.0.insert(id, route.clone()).is_none() {
             self.1.grow(route.start.len() + 150)?;
         }
@@ -134,6 +155,10 @@ impl Routes {
 
     pub fn name(&self, id: Id) -> Option<Vec<u8>> {
         let route = self.0.get(&id)?;
-        Some(if route.generations == 0 { route.start.to_vec() } else { route.stem() })
+        Some(if route.generations == 0 {
+            route.start.to_vec()
+        } else {
+            route.stem()
+        })
     }
 }

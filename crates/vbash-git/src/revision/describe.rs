@@ -43,7 +43,9 @@ impl Naming {
     fn accepts(&self, reference: &[u8]) -> Result<bool> {
         let short = without_category(reference);
         let has_patterns = !self.included.is_empty() || !self.excluded.is_empty();
-        if !self.takes_all && !reference.starts_with(b"refs/tags/") || has_patterns && short == reference {
+        if !self.takes_all && !reference.starts_with(b"refs/tags/")
+            || has_patterns && short == reference
+        {
             return Ok(false);
         }
         let is_excluded = !self.excluded.is_empty() && matches_any(&self.excluded, short)?;
@@ -62,7 +64,11 @@ impl<'a> Describer<'a> {
             }
             let object = repo.store.read(reference.id)?;
             let rank = if object.kind == ObjectKind::Tag {
-                Rank::AnnotatedTag(Signature::parse(header(&object.data, "tagger").unwrap_or_default()).time.seconds)
+                Rank::AnnotatedTag(
+                    Signature::parse(header(&object.data, "tagger").unwrap_or_default())
+                        .time
+                        .seconds,
+                )
             } else if reference.name.starts_with(b"refs/tags/") {
                 Rank::LightTag
             } else {
@@ -72,14 +78,24 @@ impl<'a> Describer<'a> {
                 has_skipped_tags = true;
                 continue;
             }
-            let name = if naming.takes_all { &reference.name["refs/".len()..] } else { without_category(&reference.name) };
+            let name = if naming.takes_all {
+                &reference.name["refs/".len()..]
+            } else {
+                without_category(&reference.name)
+            };
             let commit = repo.peel(reference.id)?.0;
             if names.get(&commit).is_none_or(|(known, _)| *known < rank) {
                 lease.grow(name.len() + 100)?;
                 names.insert(commit, (rank, name.to_vec()));
             }
         }
-        Ok(Self { repo, naming, names, has_skipped_tags, _lease: lease })
+        Ok(Self {
+            repo,
+            naming,
+            names,
+            has_skipped_tags,
+            _lease: lease,
+        })
     }
 
     pub fn has_names(&self) -> bool {
@@ -88,7 +104,9 @@ impl<'a> Describer<'a> {
 
     /// Such as `v1.0-3-g1a2b3c4`.
     pub fn describe(&self, id: Id) -> Result<Option<Vec<u8>>> {
-        let Some((distance, name)) = self.nearest(id)? else { return Ok(None) };
+        let Some((distance, name)) = self.nearest(id)? else {
+            return Ok(None);
+        };
         if self.naming.abbrev == Some(0) || distance == 0 && !self.naming.is_long {
             return Ok(Some(name.to_vec()));
         }
@@ -103,15 +121,31 @@ impl<'a> Describer<'a> {
         }
         let mut options = WalkOptions::default();
         options.first_parent = self.naming.first_parent;
-        let mut walk = Walk::new(self.repo, &[Tip::shown(id, b"")], options, Pathspec::default())?;
-        let mut left = self.naming.candidates.unwrap_or(USUAL_CANDIDATES).min(self.names.len());
+        let mut walk = Walk::new(
+            self.repo,
+            &[Tip::shown(id, b"")],
+            options,
+            Pathspec::default(),
+        )?;
+        let mut left = self
+            .naming
+            .candidates
+            .unwrap_or(USUAL_CANDIDATES)
+            .min(self.names.len());
         let mut best: Option<(usize, &[u8])> = None;
         let mut passed = 0;
         // A name further down lacks at least the commits that have been passed.
-        while left > 0 && best.is_none_or(|(least, _)| passed < least) && let Some(step) = walk.next()? {
+        while left > 0
+            && best.is_none_or(|(least, _)| passed < least)
+            && let Some(step) = walk.next()?
+        {
             if let Some((_, name)) = self.names.get(&step.commit.id) {
                 left -= 1;
-                let distance = if self.naming.first_parent { passed } else { self.repo.commits_between(&[step.commit.id], id)?.len() };
+                let distance = if self.naming.first_parent {
+                    passed
+                } else {
+                    self.repo.commits_between(&[step.commit.id], id)?.len()
+                };
                 if best.is_none_or(|(least, _)| distance < least) {
                     best = Some((distance, name));
                 }

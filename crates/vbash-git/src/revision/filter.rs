@@ -12,9 +12,9 @@ pub struct Filter {
     pub since: Option<i64>,
     until: Option<i64>,
     not_before: Option<i64>,
-    authors: Vec<Regex>,
-    committers: Vec<Regex>,
-    messages: Vec<Regex>,
+    pub authors: Vec<Regex>,
+    pub committers: Vec<Regex>,
+    pub messages: Vec<Regex>,
     mailmap: Mailmap,
 }
 

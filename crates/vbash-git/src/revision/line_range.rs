@@ -24,7 +24,9 @@ fn split_end(text: &[u8]) -> (&[u8], &[u8]) {
         }
     }
     let at = at.min(text.len());
-    text[at..].find_byte(b',').map_or((text, b""), |comma| (&text[..at + comma], &text[at + comma + 1..]))
+    text[at..].find_byte(b',').map_or((text, b""), |comma| {
+        (&text[..at + comma], &text[at + comma + 1..])
+    })
 }
 
 impl LineFinder<'_> {
@@ -39,7 +41,9 @@ impl LineFinder<'_> {
 
     /// A search starts at the line `from`, unless it follows `^`.
     fn range(&self, text: &[u8], from: usize) -> Result<Range<usize>> {
-        let (text, from) = text.strip_prefix(b"^").map_or((text, from), |rest| (rest, 0));
+        let (text, from) = text
+            .strip_prefix(b"^")
+            .map_or((text, from), |rest| (rest, 0));
         let total = self.lines.len();
         if let Some(name) = text.strip_prefix(b":") {
             let headings = Headings::of(self.repo, self.path)?;
@@ -47,7 +51,10 @@ impl LineFinder<'_> {
             while headings.find(self.lines[start])?.is_none() {
                 start = self.search(name, start + 1)?;
             }
-            return Ok(start..headings.first(self.lines, start + 1..total)?.unwrap_or(total));
+            return Ok(start
+                ..headings
+                    .first(self.lines, start + 1..total)?
+                    .unwrap_or(total));
         }
         let (first, last) = split_end(text);
         let first = match first {
@@ -64,19 +71,31 @@ impl LineFinder<'_> {
         };
         match first.min(last) {
             0 => Err(fatal!("-L invalid line number: 0")),
-            start if start > total => Err(fatal!("file {} has only {}", self.path.as_bstr(), plural(total, "line"))),
+            start if start > total => Err(fatal!(
+                "file {} has only {}",
+                self.path.as_bstr(),
+                plural(total, "line")
+            )),
             start => Ok(start - 1..first.max(last).min(total)),
         }
     }
 
     fn search(&self, pattern: &[u8], from: usize) -> Result<usize> {
-        let regex = regex::compile(self.repo.cx, pattern, Options::new(Syntax::Basic, self.repo.cx.is_utf8()))?;
+        let regex = regex::compile(
+            self.repo.cx,
+            pattern,
+            Options::new(Syntax::Basic, self.repo.cx.is_utf8()),
+        )?;
         for (at, line) in self.lines.iter().enumerate().skip(from) {
             if regex.is_match(line.strip_suffix(b"\n").unwrap_or(line))? {
                 return Ok(at);
             }
         }
-        Err(fatal!("-L parameter '{}' starting at line {}: no match", pattern.as_bstr(), from + 1))
+        Err(fatal!(
+            "-L parameter '{}' starting at line {}: no match",
+            pattern.as_bstr(),
+            from + 1
+        ))
     }
 }
 

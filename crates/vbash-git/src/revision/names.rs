@@ -181,7 +181,9 @@ impl Repo<'_> {
             {
                 self.require_upstream(branch)?
             }
-            Some((branch, word)) if word.eq_ignore_ascii_case(b"push") => self.require_push_target(branch)?,
+            Some((branch, word)) if word.eq_ignore_ascii_case(b"push") => {
+                self.require_push_target(branch)?
+            }
             _ if name == b"@" => b"HEAD".to_vec(),
             _ => name.to_vec(),
         };
@@ -192,20 +194,26 @@ impl Repo<'_> {
     pub fn push_target(&self, branch: &[u8]) -> Option<Vec<u8>> {
         let short = without_category(branch);
         let setting = |name: &str| self.config.get(bytes!["branch.", short, name]);
-        let remote = setting(".pushremote").or(self.config.get("remote.pushdefault")).or(setting(".remote"));
+        let remote = setting(".pushremote")
+            .or(self.config.get("remote.pushdefault"))
+            .or(setting(".remote"));
         let namesake = bytes!["refs/remotes/", remote.unwrap_or(b"origin"), "/", short];
         match self.config.get("push.default") {
             Some(b"nothing") => None,
             Some(b"current" | b"matching") => Some(namesake),
             Some(b"upstream" | b"tracking") => self.upstream(branch),
-            _ => self.upstream(branch).filter(|upstream| *upstream == namesake),
+            _ => self
+                .upstream(branch)
+                .filter(|upstream| *upstream == namesake),
         }
     }
 
     fn require_push_target(&self, branch: &[u8]) -> Result<Vec<u8>> {
         match self.push_target(&self.branch_before_at(branch)?) {
             Some(target) => Ok(target),
-            None => self.require_upstream(branch).and(Err(fatal!("cannot resolve 'simple' push to a single destination"))),
+            None => self.require_upstream(branch).and(Err(fatal!(
+                "cannot resolve 'simple' push to a single destination"
+            ))),
         }
     }
 
@@ -260,8 +268,17 @@ impl Repo<'_> {
                 let found = log.iter().find(|entry| entry.who.time.seconds <= seconds);
                 if let (None, Some(oldest)) = (found, log.last()) {
                     let start = crate::pretty::date::format(self.cx, oldest.who.time, b"rfc")?;
-                    self.note(bytes!["warning: log for '", without_category(&name), "' only goes back to ", start])?;
-                    return Ok(Some(if oldest.old.is_null() { oldest.new } else { oldest.old }));
+                    self.note(bytes![
+                        "warning: log for '",
+                        without_category(&name),
+                        "' only goes back to ",
+                        start
+                    ])?;
+                    return Ok(Some(if oldest.old.is_null() {
+                        oldest.new
+                    } else {
+                        oldest.old
+                    }));
                 }
                 found
             }

@@ -43,17 +43,23 @@ pub struct WalkOptions {
     pub(super) messages: Vec<Vec<u8>>,
     pub(super) syntax: Option<Syntax>,
     pub(super) needs_all_messages: bool,
-    pub(super) inverts_messages: bool,
+    pub inverts_messages: bool,
 }
 
 /// What becomes of a commit whose change the other side of `A...B` has too.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Equivalents { Dropped, Marked }
+pub enum Equivalents {
+    Dropped,
+    Marked,
+}
 
 impl WalkOptions {
     /// Keeps an option in its place among the revisions.
     fn add_word(&mut self, option: &str, pattern: Option<&[u8]>) -> Result<()> {
-        push(&mut self.words, pattern.map_or(option.into(), |pattern| bytes![option, "=", pattern]))
+        push(
+            &mut self.words,
+            pattern.map_or(option.into(), |pattern| bytes![option, "=", pattern]),
+        )
     }
 
     pub fn marks_equivalents(&self) -> bool {
@@ -69,13 +75,41 @@ pub trait HasWalk: Sized + 'static {
         Opt::flag("--all", "start from every reference", |s| {
             s.walk().words.push(b"--all".into())
         }),
-        Opt::optional("--branches", "PATTERN", "start from every branch", |s, pattern| s.walk().add_word("--branches", pattern)),
-        Opt::optional("--tags", "PATTERN", "start from every tag", |s, pattern| s.walk().add_word("--tags", pattern)),
-        Opt::optional("--remotes", "PATTERN", "start from every remote branch", |s, pattern| s.walk().add_word("--remotes", pattern)),
-        Opt::value("--glob", "PATTERN", "start from the references that match", |s, pattern| s.walk().add_word("--glob", Some(pattern))),
-        Opt::value("--exclude", "PATTERN", "leave these out of the next such option", |s, pattern| s.walk().add_word("--exclude", Some(pattern))),
-        Opt::flag("--reflog", "start from every entry of the references' logs", |s| s.walk().words.push(b"--reflog".into())),
-        Opt::flag("--stdin", "read more revisions from standard input", |s| s.walk().words.push(b"--stdin".into())),
+        Opt::optional(
+            "--branches",
+            "PATTERN",
+            "start from every branch",
+            |s, pattern| s.walk().add_word("--branches", pattern),
+        ),
+        Opt::optional("--tags", "PATTERN", "start from every tag", |s, pattern| {
+            s.walk().add_word("--tags", pattern)
+        }),
+        Opt::optional(
+            "--remotes",
+            "PATTERN",
+            "start from every remote branch",
+            |s, pattern| s.walk().add_word("--remotes", pattern),
+        ),
+        Opt::value(
+            "--glob",
+            "PATTERN",
+            "start from the references that match",
+            |s, pattern| s.walk().add_word("--glob", Some(pattern)),
+        ),
+        Opt::value(
+            "--exclude",
+            "PATTERN",
+            "leave these out of the next such option",
+            |s, pattern| s.walk().add_word("--exclude", Some(pattern)),
+        ),
+        Opt::flag(
+            "--reflog",
+            "start from every entry of the references' logs",
+            |s| s.walk().words.push(b"--reflog".into()),
+        ),
+        Opt::flag("--stdin", "read more revisions from standard input", |s| {
+            s.walk().words.push(b"--stdin".into())
+        }),
         Opt::flag(
             "--not",
             "leave out the history of the revisions that follow",
@@ -171,35 +205,84 @@ pub trait HasWalk: Sized + 'static {
             "also follow merged branches that had no effect",
             |s| s.walk().full_history = true,
         ),
-        Opt::flag("--simplify-merges", "the same, without the merges that are not needed", |s| s.walk().simplifies_merges = true),
-        Opt::flag("--simplify-by-decoration", "only commits that a reference points at", |s| {
-            s.walk().simplifies_merges = true;
-            s.walk().needs_decoration = true;
+        Opt::flag(
+            "--simplify-merges",
+            "the same, without the merges that are not needed",
+            |s| s.walk().simplifies_merges = true,
+        ),
+        Opt::flag(
+            "--simplify-by-decoration",
+            "only commits that a reference points at",
+            |s| {
+                s.walk().simplifies_merges = true;
+                s.walk().needs_decoration = true;
+            },
+        ),
+        Opt::flag(
+            "--ancestry-path",
+            "only descendants of the commits that are left out",
+            |s| s.walk().needs_ancestry_path = true,
+        ),
+        Opt::flag(
+            "--boundary",
+            "add the parents at which the list ends",
+            |s| s.walk().shows_boundary = true,
+        ),
+        Opt::flag("--left-only", "only what A of A...B has", |s| {
+            s.walk().only_left = Some(true)
         }),
-        Opt::flag("--ancestry-path", "only descendants of the commits that are left out", |s| s.walk().needs_ancestry_path = true),
-        Opt::flag("--boundary", "add the parents at which the list ends", |s| s.walk().shows_boundary = true),
-        Opt::flag("--left-only", "only what A of A...B has", |s| s.walk().only_left = Some(true)),
-        Opt::flag("--right-only", "only what B has", |s| s.walk().only_left = Some(false)),
-        Opt::flag("--cherry-pick", "leave out changes that both sides have", |s| s.walk().equivalents = Some(Equivalents::Dropped)),
-        Opt::flag("--cherry-mark", "mark them with =", |s| s.walk().equivalents = Some(Equivalents::Marked)),
+        Opt::flag("--right-only", "only what B has", |s| {
+            s.walk().only_left = Some(false)
+        }),
+        Opt::flag(
+            "--cherry-pick",
+            "leave out changes that both sides have",
+            |s| s.walk().equivalents = Some(Equivalents::Dropped),
+        ),
+        Opt::flag("--cherry-mark", "mark them with =", |s| {
+            s.walk().equivalents = Some(Equivalents::Marked)
+        }),
         Opt::flag("--cherry", "--right-only --cherry-mark --no-merges", |s| {
             s.walk().only_left = Some(false);
             s.walk().equivalents = Some(Equivalents::Marked);
             s.walk().max_parents = Some(1);
         }),
-        Opt::optional("--no-walk", "sorted|unsorted", "only the commits that are named", |s, order| {
-            s.walk().no_walk = true;
-            s.walk().is_unsorted = choose("--no-walk", order.unwrap_or(b"sorted"), &[("sorted", false), ("unsorted", true)])?;
-            Ok(())
-        }),
+        Opt::optional(
+            "--no-walk",
+            "sorted|unsorted",
+            "only the commits that are named",
+            |s, order| {
+                s.walk().no_walk = true;
+                s.walk().is_unsorted = choose(
+                    "--no-walk",
+                    order.unwrap_or(b"sorted"),
+                    &[("sorted", false), ("unsorted", true)],
+                )?;
+                Ok(())
+            },
+        ),
+        Opt::flag("--dense --end-of-options", "", |_| {}),
         Opt::flag("--do-walk", "", |s| s.walk().no_walk = false),
         Opt::flag("--no-min-parents", "", |s| s.walk().min_parents = 0),
         Opt::flag("--no-max-parents", "", |s| s.walk().max_parents = None),
         Opt::flag("--basic-regexp", "", |s| s.walk().syntax = None),
-        Opt::value("--since-as-filter", "DATE", "as --since, but look past older commits", |s, date| set(&mut s.walk().not_before, date)),
-        Opt::value("--max-age", "SECONDS", "", |s, time| set(&mut s.walk().since, bytes!["@", time, " +0000"])),
-        Opt::value("--min-age", "SECONDS", "", |s, time| set(&mut s.walk().until, bytes!["@", time, " +0000"])),
-        Opt::flag("--author-date-order", "children first, and otherwise by the author's date", |s| s.walk().order = Some(Order::AuthorDate)),
+        Opt::value(
+            "--since-as-filter",
+            "DATE",
+            "as --since, but look past older commits",
+            |s, date| set(&mut s.walk().not_before, date),
+        ),
+        Opt::value("--max-age", "SECONDS", "", |s, time| {
+            set(&mut s.walk().since, bytes!["@", time, " +0000"])
+        }),
+        Opt::value("--min-age", "SECONDS", "", |s, time| {
+            set(&mut s.walk().until, bytes!["@", time, " +0000"])
+        }),
+        Opt::flag(
+            "--author-date-order",
+            "children first, and otherwise by the author's date",
+            |s| s.walk().order = Some(Order::AuthorDate),
+        ),
         Opt::flag("--reverse", "oldest first", |s| s.walk().is_reversed = true),
         Opt::flag(
             "--topo-order",
@@ -216,4 +299,3 @@ pub trait HasWalk: Sized + 'static {
         }),
     ];
 }
-

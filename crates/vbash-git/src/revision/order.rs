@@ -41,7 +41,9 @@ pub fn children_first<'a>(
         match order {
             Order::Lines => {}
             Order::Date => ready.drain(..).for_each(|commit| by_date.push(commit)),
-            Order::AuthorDate => ready.drain(..).for_each(|commit| by_date.push_at(commit.author().time.seconds, commit)),
+            Order::AuthorDate => ready
+                .drain(..)
+                .for_each(|commit| by_date.push_at(commit.author().time.seconds, commit)),
         }
         let Some(commit) = ready.pop().or_else(|| by_date.pop()) else {
             return Ok(sorted);

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Queue;
+use super::likeness::{likest_line, take_moved};
 use crate::diff::DEFAULT_SIMILARITY;
-use crate::diff::lines::{Comparison, Edit, split_lines};
+use crate::diff::lines::{Comparison, split_lines};
 use crate::paths::Pathspec;
 use crate::prelude::*;
 
@@ -31,6 +32,11 @@ pub struct Origin {
 pub struct Tracing {
     pub comparison: Comparison,
     pub first_parent: bool,
+    /// How many letters and digits make lines count as moved within their file, and as copied from another.
+    pub least_moved: Option<usize>,
+    pub least_copied: Option<usize>,
+    /// From 2, a new file may copy from unchanged ones. From 3, any file may.
+    pub copy_effort: usize,
     /// Commits that take the blame only for lines that are like no older one.
     pub ignored: HashSet<Id>,
     /// The commits to look at, if not all. Any other takes the blame for all that reaches it.
@@ -39,12 +45,13 @@ pub struct Tracing {
 
 impl Tracing {
     pub fn stops_at(&self, commit: &Commit) -> bool {
-        !commit.id.is_null() && self.inside.as_ref().is_some_and(|inside| !inside.contains(&commit.id))
+        !commit.id.is_null()
+            && self
+                .inside
+                .as_ref()
+                .is_some_and(|inside| !inside.contains(&commit.id))
     }
 }
-
-/// A line from elsewhere in the file must share this many pairs of characters with an ignored commit's.
-const LEAST_LIKENESS: usize = 10;
 
 /// Lines whose origin is not known yet: each by its place in some version, and in the final file.
 pub type Suspects = Buffer<(usize, usize)>;
@@ -64,17 +71,14 @@ impl Repo<'_> {
         waiting.insert(start.commit.id, vec![(Rc::new(start), lines)]);
         while let Some(commit) = queue.pop() {
             for (source, mut lines) in waiting.remove(&commit.id).unwrap_or_default() {
-                let parents = if tracing.stops_at(&commit) { Vec::new() } else { self.earlier_versions(&source, tracing.first_parent)? };
-                // Guesses come after what each parent really has.
-                let rounds = [false, true].into_iter().filter(|&guesses| !guesses || tracing.ignored.contains(&commit.id));
-                for (parent, guesses) in rounds.flat_map(|guesses| parents.iter().map(move |parent| (parent, guesses))) {
-                    let passed = self.pass_blame([parent.version, source.version], &mut lines, tracing.comparison, guesses)?;
-                    if guesses {
-                        guessed.extend(passed.iter().map(|&(_, place)| place));
-                    }
-                    if passed.is_empty() {
-                        continue;
-                    }
+                let parents = if tracing.stops_at(&commit) {
+                    Vec::new()
+                } else {
+                    self.earlier_versions(&source, tracing.first_parent)?
+                };
+                for (parent, passed) in
+                    self.pass_on(&source, &parents, &mut lines, tracing, &mut guessed)?
+                {
                     let files = waiting.entry(parent.commit.id).or_default();
                     if files.is_empty() {
                         queue.push(parent.commit.clone());
@@ -93,16 +97,121 @@ impl Repo<'_> {
                     line,
                     previous: parents.first().cloned(),
                 };
-                origins.extend(lines.iter().map(|&(line, place)| (place, origin(line, place))));
+                origins.extend(
+                    lines
+                        .iter()
+                        .map(|&(line, place)| (place, origin(line, place))),
+                );
             }
         }
         Ok(origins)
     }
 
+    /// Takes out of `lines` those that come from older files, and gives them with these files.
+    fn pass_on(
+        &self,
+        source: &Source,
+        parents: &[Rc<Source>],
+        lines: &mut Suspects,
+        tracing: &Tracing,
+        guessed: &mut HashSet<usize>,
+    ) -> Result<Vec<(Rc<Source>, Suspects)>> {
+        let mut passed = Vec::new();
+        // Guesses come after what each parent really has.
+        for guesses in [false, true]
+            .into_iter()
+            .filter(|&guesses| !guesses || tracing.ignored.contains(&source.commit.id))
+        {
+            for parent in parents {
+                let found = self.pass_blame(
+                    [parent.version, source.version],
+                    lines,
+                    tracing.comparison,
+                    guesses,
+                )?;
+                guessed.extend(found.iter().filter(|_| guesses).map(|&(_, place)| place));
+                passed.push((parent.clone(), found));
+            }
+        }
+        if let Some(least) = tracing
+            .least_moved
+            .filter(|_| !lines.is_empty() && !tracing.stops_at(&source.commit))
+        {
+            let text = self.blob(source.version.id)?;
+            let new = split_lines(&text)?;
+            let others = self.copy_sources(source, parents, tracing)?;
+            let others = others.iter().zip(tracing.least_copied.into_iter().cycle());
+            for (older, least) in parents.iter().map(|parent| (parent, least)).chain(others) {
+                let old = self.blob(older.version.id)?;
+                passed.push((
+                    older.clone(),
+                    take_moved(&split_lines(&old)?, &new, lines, tracing.comparison, least)?,
+                ));
+            }
+        }
+        passed.retain(|(_, lines)| !lines.is_empty());
+        Ok(passed)
+    }
+
+    /// The other files of the commit's parents that lines may have been copied from.
+    fn copy_sources(
+        &self,
+        source: &Source,
+        parents: &[Rc<Source>],
+        tracing: &Tracing,
+    ) -> Result<Buffer<Rc<Source>>> {
+        let mut sources = Buffer::new();
+        let followed = if tracing.first_parent { 1 } else { usize::MAX };
+        for &id in source
+            .commit
+            .parents
+            .iter()
+            .take(followed)
+            .filter(|_| tracing.least_copied.is_some())
+        {
+            let commit = self.commit(id)?;
+            let own = parents
+                .iter()
+                .find(|parent| parent.commit.id == id)
+                .map(|parent| &parent.path);
+            let takes_unchanged =
+                tracing.copy_effort > 2 || tracing.copy_effort == 2 && own != Some(&source.path);
+            let trees = [
+                Some(commit.tree),
+                (!takes_unchanged).then_some(source.commit.tree),
+            ];
+            self.compare_trees(
+                trees,
+                &Pathspec::default(),
+                &mut |path, [old, _]| match old {
+                    Some(version)
+                        if version.mode.is_regular() && own.is_none_or(|own| own != path) =>
+                    {
+                        sources.push_owning(
+                            path.len() + 100,
+                            Rc::new(Source {
+                                commit: commit.clone(),
+                                path: path.to_vec(),
+                                version,
+                            }),
+                        )
+                    }
+                    _ => Ok(()),
+                },
+            )?;
+        }
+        Ok(sources)
+    }
+
     /// The file in each parent, under any name. A parent in which it is the same stands alone.
     pub fn earlier_versions(&self, source: &Source, first_parent: bool) -> Result<Vec<Rc<Source>>> {
         let mut found = Vec::new();
-        for &parent in source.commit.parents.iter().take(if first_parent { 1 } else { usize::MAX }) {
+        for &parent in source
+            .commit
+            .parents
+            .iter()
+            .take(if first_parent { 1 } else { usize::MAX })
+        {
             let commit = self.commit(parent)?;
             let mut earlier = self
                 .find_path(commit.tree, &source.path)?
@@ -155,10 +264,12 @@ impl Repo<'_> {
         let mut passed = Buffer::new();
         for (line, place) in std::mem::take(lines).drain(..) {
             match edits[..edits.partition_point(|edit| edit.new.start <= line)].last() {
-                Some(edit) if line < edit.new.end && guesses => match likest_line(&old, new[line], line, edit)? {
-                    Some(older) => passed.push((older, place))?,
-                    None => lines.push((line, place))?,
-                },
+                Some(edit) if line < edit.new.end && guesses => {
+                    match likest_line(&old, new[line], line, edit)? {
+                        Some(older) => passed.push((older, place))?,
+                        None => lines.push((line, place))?,
+                    }
+                }
                 Some(edit) if line < edit.new.end => lines.push((line, place))?,
                 Some(edit) => passed.push((line - edit.new.end + edit.old.end, place))?,
                 None => passed.push((line, place))?,
@@ -166,42 +277,4 @@ impl Repo<'_> {
         }
         Ok(passed)
     }
-}
-
-/// The pairs of neighbouring characters, in order. Case and the kind of white space do not count.
-fn character_pairs(line: &[u8]) -> Result<Buffer<[u8; 2]>> {
-    let plain = |byte: &u8| if byte.is_ascii_whitespace() { 0 } else { byte.to_ascii_lowercase() };
-    let mut pairs = Buffer::new();
-    let mut previous = 0;
-    for byte in line.iter().map(plain).chain([0]) {
-        if [previous, byte] != [0, 0] {
-            pairs.push([previous, byte])?;
-        }
-        previous = byte;
-    }
-    sort_by(&mut pairs, Ord::cmp)?;
-    Ok(pairs)
-}
-
-/// The old line that is most like the new line `at`: among those that `edit` replaced, or else anywhere.
-fn likest_line(old: &[&[u8]], line: &[u8], at: usize, edit: &Edit) -> Result<Option<usize>> {
-    let wanted = character_pairs(line)?;
-    let expected = edit.old.start + (at - edit.new.start) * edit.old.len() / edit.new.len();
-    for (places, least) in [(edit.old.clone(), 1), (0..old.len(), LEAST_LIKENESS)] {
-        let mut best = None;
-        for place in places {
-            tick()?;
-            let pairs = character_pairs(old[place])?;
-            let mut theirs = pairs.iter().peekable();
-            let shared = wanted.iter().filter(|&pair| {
-                while theirs.next_if(|&next| next < pair).is_some() {}
-                theirs.next_if_eq(&pair).is_some()
-            });
-            best = best.max(Some((shared.count(), std::cmp::Reverse(place.abs_diff(expected)), place)));
-        }
-        if let Some((_, _, place)) = best.filter(|&(likeness, ..)| likeness >= least) {
-            return Ok(Some(place));
-        }
-    }
-    Ok(None)
 }

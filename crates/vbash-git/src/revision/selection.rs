@@ -64,16 +64,25 @@ fn ambiguous(argument: &[u8], problem: &str) -> Error {
 /// Whether the word is `--all` or another option that stands for references.
 fn is_reference_option(word: &[u8]) -> bool {
     let name = word.split_str("=").next().unwrap_or_default();
-    matches!(name, b"--all" | b"--branches" | b"--tags" | b"--remotes" | b"--glob" | b"--reflog")
+    matches!(
+        name,
+        b"--all" | b"--branches" | b"--tags" | b"--remotes" | b"--glob" | b"--reflog"
+    )
 }
 
 /// Puts the lines of standard input in the place of `--stdin`, and gives what they are charged to.
 fn read_more(repo: &Repo, args: &mut Args) -> Result<Option<Lease>> {
-    let Some(at) = args.words.iter().position(|word| word == b"--stdin") else { return Ok(None) };
+    let Some(at) = args.words.iter().position(|word| word == b"--stdin") else {
+        return Ok(None);
+    };
     let text = repo.cx.input(b"-")?.read_all()?;
     let lease = Lease::new(2 * text.len() + 120 * text.lines().count())?;
-    let mut lines = text.lines().take_while(|line| !line.is_empty()).map(<[u8]>::to_vec);
-    args.words.splice(at..=at, lines.by_ref().take_while(|line| line != b"--"));
+    let mut lines = text
+        .lines()
+        .take_while(|line| !line.is_empty())
+        .map(<[u8]>::to_vec);
+    args.words
+        .splice(at..=at, lines.by_ref().take_while(|line| line != b"--"));
     for path in lines {
         args.paths.get_or_insert_default().push(path);
     }
@@ -190,9 +199,17 @@ impl Repo<'_> {
             _ => b"",
         };
         let included = pattern.map(|pattern| {
-            let start = if name == b"--glob" && !pattern.starts_with(b"refs/") { "refs/" } else { "" };
+            let start = if name == b"--glob" && !pattern.starts_with(b"refs/") {
+                "refs/"
+            } else {
+                ""
+            };
             let pattern = bytes![start, pattern];
-            if pattern.find_byteset("*?[").is_some() { pattern } else { path::join(&pattern, b"*") }
+            if pattern.find_byteset("*?[").is_some() {
+                pattern
+            } else {
+                path::join(&pattern, b"*")
+            }
         });
         let mut all = self.tips_in(if folder.is_empty() { b"refs/" } else { folder })?;
         if name == b"--all" {
@@ -204,7 +221,9 @@ impl Repo<'_> {
         let mut tips = Vec::new();
         for tip in all {
             let short = &tip.name[folder.len()..];
-            if matches_any(included.as_slice(), short)? && (excluded.is_empty() || !matches_any(excluded, short)?) {
+            if matches_any(included.as_slice(), short)?
+                && (excluded.is_empty() || !matches_any(excluded, short)?)
+            {
                 tips.push(Tip::shown(tip.id, short));
             }
         }
@@ -251,7 +270,9 @@ impl Repo<'_> {
             _ => {}
         }
         // `A^-2` is `A^2..A`.
-        if let Some((name, parent)) = word.rsplit_once_str("^-") && parent.iter().all(u8::is_ascii_digit) {
+        if let Some((name, parent)) = word.rsplit_once_str("^-")
+            && parent.iter().all(u8::is_ascii_digit)
+        {
             return self.range(&bytes![name, "^", parent], name);
         }
         match word

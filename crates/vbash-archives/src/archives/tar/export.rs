@@ -37,14 +37,37 @@ pub struct Tar<'a> {
 
 impl<'a> Tar<'a> {
     /// Starts an archive in which everything has the time `seconds`.
-    pub fn new(output: &'a Output, seconds: u64, gzip_level: Option<u32>, comment: Option<&str>) -> Result<Self> {
-        let mut tar = Self { output, gzip: None, position: 0, seconds };
+    pub fn new(
+        output: &'a Output,
+        seconds: u64,
+        gzip_level: Option<u32>,
+        comment: Option<&str>,
+    ) -> Result<Self> {
+        let mut tar = Self {
+            output,
+            gzip: None,
+            position: 0,
+            seconds,
+        };
         if let Some(level) = gzip_level {
             let lease = Lease::new(DEFLATER_SIZE)?;
-            tar.gzip = Some((Encoder::new(&Origin { name: None, modified: 0 }, level), lease));
+            tar.gzip = Some((
+                Encoder::new(
+                    &Origin {
+                        name: None,
+                        modified: 0,
+                    },
+                    level,
+                ),
+                lease,
+            ));
         }
         if let Some(comment) = comment {
-            tar.records("pax_global_header", EntryType::XGlobalHeader, &record("comment", comment.as_bytes()))?;
+            tar.records(
+                "pax_global_header",
+                EntryType::XGlobalHeader,
+                &record("comment", comment.as_bytes()),
+            )?;
         }
         Ok(tar)
     }
@@ -59,7 +82,10 @@ impl<'a> Tar<'a> {
                 fill(&mut fields.name, name);
             }
             _ => {
-                fill(&mut header.as_old_mut().name, format!("{}.data", entry.id).as_bytes());
+                fill(
+                    &mut header.as_old_mut().name,
+                    format!("{}.data", entry.id).as_bytes(),
+                );
                 records.extend(record("path", entry.name));
             }
         }
@@ -69,13 +95,20 @@ impl<'a> Tar<'a> {
             _ => (EntryType::Regular, entry.content),
         };
         if kind == EntryType::Symlink && entry.content.len() > NAME_FIELD {
-            fill(&mut header.as_old_mut().linkname, format!("see {}.paxheader", entry.id).as_bytes());
+            fill(
+                &mut header.as_old_mut().linkname,
+                format!("see {}.paxheader", entry.id).as_bytes(),
+            );
             records.extend(record("linkpath", entry.content));
         } else if kind == EntryType::Symlink {
             fill(&mut header.as_old_mut().linkname, entry.content);
         }
         if !records.is_empty() {
-            self.records(&format!("{}.paxheader", entry.id), EntryType::XHeader, &records)?;
+            self.records(
+                &format!("{}.paxheader", entry.id),
+                EntryType::XHeader,
+                &records,
+            )?;
         }
         self.member(header, kind, entry.mode, content)
     }
@@ -92,7 +125,9 @@ impl<'a> Tar<'a> {
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.position += bytes.len() as u64;
-        let Some((encoder, _)) = &mut self.gzip else { return self.output.write(bytes) };
+        let Some((encoder, _)) = &mut self.gzip else {
+            return self.output.write(bytes);
+        };
         for piece in bytes.chunks(STEP) {
             tick_bytes(16 * piece.len())?;
             self.output.write(&encoder.write(piece)?)?;
@@ -106,7 +141,13 @@ impl<'a> Tar<'a> {
         self.member(header, kind, 0o666, records)
     }
 
-    fn member(&mut self, mut header: Header, kind: EntryType, mode: u32, content: &[u8]) -> Result<()> {
+    fn member(
+        &mut self,
+        mut header: Header,
+        kind: EntryType,
+        mode: u32,
+        content: &[u8],
+    ) -> Result<()> {
         header.set_entry_type(kind);
         header.set_mode(mode);
         header.set_uid(0);
@@ -129,6 +170,8 @@ fn split_name(name: &[u8]) -> Option<(&[u8], &[u8])> {
     if name.len() <= NAME_FIELD {
         return Some((b"", name));
     }
-    let slash = name[..(name.len() - 1).min(PREFIX_FIELD)].rfind_byte(b'/').filter(|&slash| slash > 0)?;
+    let slash = name[..(name.len() - 1).min(PREFIX_FIELD)]
+        .rfind_byte(b'/')
+        .filter(|&slash| slash > 0)?;
     Some((&name[..slash], &name[slash + 1..])).filter(|(_, rest)| rest.len() <= NAME_FIELD)
 }

@@ -22,28 +22,62 @@ pub struct Zip {
 impl Zip {
     /// Starts an archive in which everything has the local `time`.
     pub fn new(time: jiff::civil::DateTime, level: u32, comment: Option<&str>) -> Result<Self> {
-        let [month, day, hour, minute, second] = [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|field| field as u8);
-        let time = DateTime::from_date_and_time(time.year() as u16, month, day, hour, minute, second).unwrap_or_default();
+        let [month, day, hour, minute, second] = [
+            time.month(),
+            time.day(),
+            time.hour(),
+            time.minute(),
+            time.second(),
+        ]
+        .map(|field| field as u8);
+        let time =
+            DateTime::from_date_and_time(time.year() as u16, month, day, hour, minute, second)
+                .unwrap_or_default();
         let mut writer = ZipWriter::new(Cursor::default());
-        writer.set_comment(comment.unwrap_or_default()).map_err(from_zip)?;
-        let options = SimpleFileOptions::default().last_modified_time(time).compression_method(CompressionMethod::Stored);
-        Ok(Self { writer, options, level, lease: Lease::new(CODEC_SIZE)? })
+        writer
+            .set_comment(comment.unwrap_or_default())
+            .map_err(from_zip)?;
+        let options = SimpleFileOptions::default()
+            .last_modified_time(time)
+            .compression_method(CompressionMethod::Stored);
+        Ok(Self {
+            writer,
+            options,
+            level,
+            lease: Lease::new(CODEC_SIZE)?,
+        })
     }
 
     /// Adds a member.
     pub fn add(&mut self, entry: &Entry) -> Result<()> {
         // The archive may double its room as it grows.
-        self.lease.grow(2 * entry.content.len() + 6 * entry.name.len() + 1024)?;
-        let text = |bytes: &[u8]| bytes.to_str().map(String::from).map_err(|_| Error::new("the name is not UTF-8").context(quote(bytes)));
+        self.lease
+            .grow(2 * entry.content.len() + 6 * entry.name.len() + 1024)?;
+        let text = |bytes: &[u8]| {
+            bytes
+                .to_str()
+                .map(String::from)
+                .map_err(|_| Error::new("the name is not UTF-8").context(quote(bytes)))
+        };
         let name = text(entry.name)?;
-        let mut options = self.options.unix_permissions(entry.mode).large_file(entry.content.len() >> 31 > 0);
+        let mut options = self
+            .options
+            .unix_permissions(entry.mode)
+            .large_file(entry.content.len() >> 31 > 0);
         match entry.kind {
             Kind::Directory => return self.writer.add_directory(name, options).map_err(from_zip),
-            Kind::Symlink => return self.writer.add_symlink(name, text(entry.content)?, options).map_err(from_zip),
+            Kind::Symlink => {
+                return self
+                    .writer
+                    .add_symlink(name, text(entry.content)?, options)
+                    .map_err(from_zip);
+            }
             _ => {}
         }
         if self.level > 0 && !entry.content.is_empty() {
-            options = options.compression_method(CompressionMethod::Deflated).compression_level(Some(self.level.into()));
+            options = options
+                .compression_method(CompressionMethod::Deflated)
+                .compression_level(Some(self.level.into()));
         }
         self.writer.start_file(name, options).map_err(from_zip)?;
         for piece in entry.content.chunks(STEP) {

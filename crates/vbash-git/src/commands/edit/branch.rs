@@ -161,18 +161,11 @@ fn list(repo: &Repo, settings: &Settings, patterns: &[Vec<u8>]) -> Result<()> {
                 && settings.listing.matches(patterns, without_category(name))?,
         )
     })?;
-    if let Some(template) = &settings.listing.format {
-        return found
-            .iter()
-            .try_for_each(|branch| settings.listing.print(repo, branch, template));
-    }
     let mut rows = Vec::new();
     if let (None, Some(id), true) = (&head.branch, head.id, shows_local && patterns.is_empty())
         && settings.listing.accepts(repo, id)?
     {
-        let place = Some(repo.describe_detached()?)
-            .filter(|text| text.starts_with(b"HEAD"))
-            .unwrap_or("no branch".into());
+        let place = repo.describe_missing_branch()?;
         rows.push((
             bytes!["(", place, ")"],
             Reference {
@@ -192,7 +185,9 @@ fn list(repo: &Repo, settings: &Settings, patterns: &[Vec<u8>]) -> Result<()> {
             branch.clone(),
         ));
     }
-    settings.listing.print_branches(repo, &rows, settings.verbosity)
+    settings
+        .listing
+        .print_branches(repo, &rows, settings.verbosity)
 }
 
 fn delete(repo: &Repo, settings: &Settings, name: &[u8]) -> Result<()> {

@@ -28,27 +28,75 @@ pub struct Settings {
     is_verbose: bool,
 }
 
-enum Extra { File(Vec<u8>), Text(Vec<u8>) }
+enum Extra {
+    File(Vec<u8>),
+    Text(Vec<u8>),
+}
 
-pub static ARCHIVE: Row<Settings> = Row::new("git archive", "[OPTION]... TREE [PATH]...", "Pack a tree's files", &[OPTIONS], run);
+pub static ARCHIVE: Row<Settings> = Row::new(
+    "git archive",
+    "[OPTION]... TREE [PATH]...",
+    "Pack a tree's files",
+    &[OPTIONS],
+    run,
+);
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("--format", "FORMAT", "tar, tar.gz, tgz or zip", |s, name| set(&mut s.format, name)),
+    Opt::value(
+        "--format",
+        "FORMAT",
+        "tar, tar.gz, tgz or zip",
+        |s, name| set(&mut s.format, name),
+    ),
     Opt::flag("-l --list", "list the formats", |s| s.lists_formats = true),
-    Opt::value("-o --output", "FILE", "write to FILE, whose name tells the format", |s, file| set(&mut s.output, file)),
-    Opt::value("--prefix", "PREFIX", "start each name with PREFIX", |s, prefix| {
-        s.prefix = prefix.to_vec();
-        Ok(())
+    Opt::value(
+        "-o --output",
+        "FILE",
+        "write to FILE, whose name tells the format",
+        |s, file| set(&mut s.output, file),
+    ),
+    Opt::value(
+        "--prefix",
+        "PREFIX",
+        "start each name with PREFIX",
+        |s, prefix| {
+            s.prefix = prefix.to_vec();
+            Ok(())
+        },
+    ),
+    Opt::digits("compress at level NUM", |s, level| {
+        set(&mut s.level, count(level)? as u32)
     }),
-    Opt::digits("compress at level NUM", |s, level| set(&mut s.level, count(level)? as u32)),
-    Opt::value("--add-file", "FILE", "add an untracked file", |s, file| push(&mut s.extras, (bytes![s.prefix, path::base_name(file)], Extra::File(file.to_vec())))),
-    Opt::value("--add-virtual-file", "NAME:TEXT", "add a file with this text", |s, both| {
-        let (name, text) = both.split_once_str(":").ok_or_else(|| fatal!("missing colon: '{}'", both.as_bstr()))?;
-        push(&mut s.extras, (name.to_vec(), Extra::Text(text.to_vec())))
+    Opt::value("--add-file", "FILE", "add an untracked file", |s, file| {
+        push(
+            &mut s.extras,
+            (
+                bytes![s.prefix, path::base_name(file)],
+                Extra::File(file.to_vec()),
+            ),
+        )
     }),
-    Opt::flag("--worktree-attributes", "take attributes from the work tree", |s| s.uses_work_tree_attributes = true),
+    Opt::value(
+        "--add-virtual-file",
+        "NAME:TEXT",
+        "add a file with this text",
+        |s, both| {
+            let (name, text) = both
+                .split_once_str(":")
+                .ok_or_else(|| fatal!("missing colon: '{}'", both.as_bstr()))?;
+            push(&mut s.extras, (name.to_vec(), Extra::Text(text.to_vec())))
+        },
+    ),
+    Opt::flag(
+        "--worktree-attributes",
+        "take attributes from the work tree",
+        |s| s.uses_work_tree_attributes = true,
+    ),
     Opt::flag("-v --verbose", "list the names", |s| s.is_verbose = true),
-    Opt::unsupported("--remote --exec", "only the repository at hand can be packed"),
+    Opt::unsupported(
+        "--remote --exec",
+        "only the repository at hand can be packed",
+    ),
 ];
 
 /// A file or a folder, by its path from the working folder. That of a folder ends in a slash.
@@ -64,24 +112,39 @@ struct Export<'a> {
 
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     if settings.lists_formats {
-        return FORMATS.iter().try_for_each(|name| writeln!(repo.cx.out, "{name}"));
+        return FORMATS
+            .iter()
+            .try_for_each(|name| writeln!(repo.cx.out, "{name}"));
     }
     let words = args.all();
     let (name, typed) = words.split_first().ok_or_else(|| wrong_usage("archive"))?;
     let format = settings.format()?;
-    let commit = repo.resolve_as(name, ObjectKind::Commit)?.map(|id| repo.commit(id)).transpose()?;
+    let commit = repo
+        .resolve_as(name, ObjectKind::Commit)?
+        .map(|id| repo.commit(id))
+        .transpose()?;
     let tree = repo.require(name, ObjectKind::Tree)?;
     if !settings.uses_work_tree_attributes {
         repo.attributes.take_from(tree);
     }
-    let export = Export { repo, settings: &settings, members: members(repo, tree, typed)?, commit, tree };
+    let export = Export {
+        repo,
+        settings: &settings,
+        members: members(repo, tree, typed)?,
+        commit,
+        tree,
+    };
     let extras = settings.read_extras(repo)?;
-    let seconds = export.commit.as_ref().map_or(repo.cx.now().as_second(), |commit| commit.seconds);
+    let seconds = export
+        .commit
+        .as_ref()
+        .map_or(repo.cx.now().as_second(), |commit| commit.seconds);
     let comment = export.commit.as_ref().map(|commit| commit.id.to_string());
     let level = settings.level.unwrap_or(USUAL_LEVEL);
     let out = super::output::create(repo.cx, settings.output.as_deref())?;
     if format == "zip" {
-        let time = clock::zone(&repo.cx.environment()).to_datetime(Timestamp::from_second(seconds).unwrap_or_default());
+        let time = clock::zone(&repo.cx.environment())
+            .to_datetime(Timestamp::from_second(seconds).unwrap_or_default());
         let mut zip = Zip::new(time, level, comment.as_deref())?;
         export.each_entry(0o022, &extras, &mut |entry| zip.add(entry))?;
         return zip.finish(&out);
@@ -89,9 +152,15 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     let umask = match repo.config.get("tar.umask") {
         None => 0o002,
         Some(b"user") => repo.cx.umask(),
-        Some(digits) => u32::from_str_radix(&digits.to_str_lossy(), 8).map_err(|_| fatal!("bad value for tar.umask: {}", digits.as_bstr()))?,
+        Some(digits) => u32::from_str_radix(&digits.to_str_lossy(), 8)
+            .map_err(|_| fatal!("bad value for tar.umask: {}", digits.as_bstr()))?,
     };
-    let mut tar = Tar::new(&out, seconds.max(0) as u64, (format != "tar").then_some(level), comment.as_deref())?;
+    let mut tar = Tar::new(
+        &out,
+        seconds.max(0) as u64,
+        (format != "tar").then_some(level),
+        comment.as_deref(),
+    )?;
     export.each_entry(umask, &extras, &mut |entry| tar.add(entry))?;
     tar.finish()
 }
@@ -99,12 +168,20 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
 impl Settings {
     fn format(&self) -> Result<&'static str> {
         let format = match (&self.format, &self.output) {
-            (Some(name), _) => FORMATS.into_iter().find(|known| known.as_bytes() == name).ok_or_else(|| fatal!("Unknown archive format '{}'", name.as_bstr()))?,
-            (None, Some(file)) => FORMATS.into_iter().find(|known| file.ends_with_str(format!(".{known}"))).unwrap_or("tar"),
+            (Some(name), _) => FORMATS
+                .into_iter()
+                .find(|known| known.as_bytes() == name)
+                .ok_or_else(|| fatal!("Unknown archive format '{}'", name.as_bstr()))?,
+            (None, Some(file)) => FORMATS
+                .into_iter()
+                .find(|known| file.ends_with_str(format!(".{known}")))
+                .unwrap_or("tar"),
             (None, None) => "tar",
         };
         match self.level {
-            Some(level) if level > 9 || format == "tar" => Err(fatal!("Argument not supported for format '{format}': -{level}")),
+            Some(level) if level > 9 || format == "tar" => Err(fatal!(
+                "Argument not supported for format '{format}': -{level}"
+            )),
             _ => Ok(format),
         }
     }
@@ -115,7 +192,10 @@ impl Settings {
             if repo.cx.is_masked(&repo.cx.canonicalize(file)?)? {
                 return Err(fatal!("the sandbox masks it"));
             }
-            Ok((Mode::from_bits(0o100000 | repo.cx.stat(file)?.mode), repo.cx.read_file(file)?))
+            Ok((
+                Mode::from_bits(0o100000 | repo.cx.stat(file)?.mode),
+                repo.cx.read_file(file)?,
+            ))
         };
         let extras = self.extras.iter().map(|(_, extra)| match extra {
             Extra::File(file) => read(file).context(|| format!("cannot add '{}'", file.as_bstr())),
@@ -129,18 +209,37 @@ impl Settings {
 fn members(repo: &Repo, tree: Id, typed: &[Vec<u8>]) -> Result<Buffer<Member>> {
     let paths = Pathspec::parse_here(repo, typed)?;
     let mut files = Buffer::new();
-    repo.each_file(tree, &paths, &mut |path, version| files.push_owning(path.len(), (path.to_vec(), version)))?;
-    if let Some(item) = paths.unmatched(files.iter().map(|(path, _)| &path[..]))?.first() {
-        return Err(fatal!("pathspec '{}' did not match any files", item.typed.as_bstr()));
+    repo.each_file(tree, &paths, &mut |path, version| {
+        files.push_owning(path.len(), (path.to_vec(), version))
+    })?;
+    if let Some(item) = paths
+        .unmatched(files.iter().map(|(path, _)| &path[..]))?
+        .first()
+    {
+        return Err(fatal!(
+            "pathspec '{}' did not match any files",
+            item.typed.as_bstr()
+        ));
     }
-    let is_ignored = |path: &[u8]| Ok::<_, Error>(repo.attributes_of(path, ["export-ignore"])? == [Attribute::Set]);
+    let is_ignored = |path: &[u8]| {
+        Ok::<_, Error>(repo.attributes_of(path, ["export-ignore"])? == [Attribute::Set])
+    };
     let mut members = Buffer::<Member>::new();
     let mut previous: &[u8] = b"";
     let mut ignored_folder: Option<&[u8]> = None;
-    for (path, version) in files.iter().filter(|(path, _)| path.starts_with(&repo.prefix)) {
+    for (path, version) in files
+        .iter()
+        .filter(|(path, _)| path.starts_with(&repo.prefix))
+    {
         let start = repo.prefix.len();
-        for folder in path.find_iter("/").filter(|&slash| slash >= start).map(|slash| &path[..=slash]) {
-            if previous.starts_with(folder) || ignored_folder.is_some_and(|ignored| is_within(folder, ignored)) {
+        for folder in path
+            .find_iter("/")
+            .filter(|&slash| slash >= start)
+            .map(|slash| &path[..=slash])
+        {
+            if previous.starts_with(folder)
+                || ignored_folder.is_some_and(|ignored| is_within(folder, ignored))
+            {
                 continue;
             }
             if is_ignored(folder)? {
@@ -150,7 +249,14 @@ fn members(repo: &Repo, tree: Id, typed: &[Vec<u8>]) -> Result<Buffer<Member>> {
             }
         }
         previous = path;
-        let path = bytes![path, if version.mode == Mode::Submodule { "/" } else { "" }];
+        let path = bytes![
+            path,
+            if version.mode == Mode::Submodule {
+                "/"
+            } else {
+                ""
+            }
+        ];
         if !ignored_folder.is_some_and(|ignored| is_within(&path, ignored)) && !is_ignored(&path)? {
             members.push_owning(path.len(), (path[start..].to_vec(), *version))?;
         }
@@ -159,7 +265,12 @@ fn members(repo: &Repo, tree: Id, typed: &[Vec<u8>]) -> Result<Buffer<Member>> {
 }
 
 impl Export<'_> {
-    fn each_entry(&self, umask: u32, extras: &[(Mode, Buffer)], add: &mut dyn FnMut(&Entry) -> Result<()>) -> Result<()> {
+    fn each_entry(
+        &self,
+        umask: u32,
+        extras: &[(Mode, Buffer)],
+        add: &mut dyn FnMut(&Entry) -> Result<()>,
+    ) -> Result<()> {
         let prefix = &self.settings.prefix;
         let mut add = |name: &[u8], version: Version, content: &[u8]| {
             tick()?;
@@ -172,16 +283,40 @@ impl Export<'_> {
                 Mode::Symlink => (Kind::Symlink, 0o777),
                 Mode::Tree | Mode::Submodule => (Kind::Directory, 0o777 & !umask),
             };
-            add(&Entry { name, kind, mode, content, id: &version.id.to_string() })
+            add(&Entry {
+                name,
+                kind,
+                mode,
+                content,
+                id: &version.id.to_string(),
+            })
         };
         if prefix.ends_with(b"/") {
-            add(prefix, Version { mode: Mode::Tree, id: self.tree }, b"")?;
+            add(
+                prefix,
+                Version {
+                    mode: Mode::Tree,
+                    id: self.tree,
+                },
+                b"",
+            )?;
         }
         for (path, version) in self.members.iter() {
-            add(&bytes![prefix, path], *version, &self.content(&bytes![self.repo.prefix, path], *version)?)?;
+            add(
+                &bytes![prefix, path],
+                *version,
+                &self.content(&bytes![self.repo.prefix, path], *version)?,
+            )?;
         }
         for ((name, _), (mode, content)) in self.settings.extras.iter().zip(extras) {
-            add(name, Version { mode: *mode, id: crate::object::hash_object(ObjectKind::Blob, content)? }, content)?;
+            add(
+                name,
+                Version {
+                    mode: *mode,
+                    id: crate::object::hash_object(ObjectKind::Blob, content)?,
+                },
+                content,
+            )?;
         }
         Ok(())
     }
@@ -196,17 +331,31 @@ impl Export<'_> {
         }
         let [filter, substitutes] = repo.attributes_of(path, ["filter", "export-subst"])?;
         if let Attribute::Value(name) = filter {
-            return Err(fatal!("'{}' needs the filter '{}', and filters are never run", path.as_bstr(), name.as_bstr()));
+            return Err(fatal!(
+                "'{}' needs the filter '{}', and filters are never run",
+                path.as_bstr(),
+                name.as_bstr()
+            ));
         }
-        let content = repo.conversion(path)?.for_work_tree(repo.blob(version.id)?)?;
-        let Some(commit) = self.commit.clone().filter(|_| substitutes == Attribute::Set) else { return Ok(content) };
+        let content = repo
+            .conversion(path)?
+            .for_work_tree(repo.blob(version.id)?)?;
+        let Some(commit) = self
+            .commit
+            .clone()
+            .filter(|_| substitutes == Attribute::Set)
+        else {
+            return Ok(content);
+        };
         let mut style = Style::default();
         style.color = Some(When::Never);
         let printer = Printer::new(repo, style)?;
         let step = Step::of(commit);
         let mut filled = Buffer::new();
         let mut rest = &content[..];
-        while let Some((before, after)) = rest.split_once_str("$Format:") && let Some((template, after)) = after.split_once_str("$") {
+        while let Some((before, after)) = rest.split_once_str("$Format:")
+            && let Some((template, after)) = after.split_once_str("$")
+        {
             tick()?;
             filled.extend_from_slice(before)?;
             filled.extend_from_slice(&printer.expand(template, &Shown::of(&step))?)?;

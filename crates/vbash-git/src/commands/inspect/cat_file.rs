@@ -11,7 +11,10 @@ pub enum Question {
     Size,
     Exists,
     Content,
-    Batch { has_content: bool, format: Option<Vec<u8>> },
+    Batch {
+        has_content: bool,
+        format: Option<Vec<u8>>,
+    },
 }
 
 pub static CAT_FILE: Row<Option<Question>> = Row::new(
@@ -31,21 +34,55 @@ const QUESTIONS: &[Opt<Option<Question>>] = &[
     Opt::flag("-p", "its content, readably", |s| {
         *s = Some(Question::Content)
     }),
-    Opt::optional("--batch", "TEMPLATE", "show each object that standard input names", |s, format| {
-        set(s, Question::Batch { has_content: true, format: format.map(<[u8]>::to_vec) })
-    }),
-    Opt::optional("--batch-check", "TEMPLATE", "the same without content", |s, format| {
-        set(s, Question::Batch { has_content: false, format: format.map(<[u8]>::to_vec) })
-    }),
+    Opt::optional(
+        "--batch",
+        "TEMPLATE",
+        "show each object that standard input names",
+        |s, format| {
+            set(
+                s,
+                Question::Batch {
+                    has_content: true,
+                    format: format.map(<[u8]>::to_vec),
+                },
+            )
+        },
+    ),
+    Opt::optional(
+        "--batch-check",
+        "TEMPLATE",
+        "the same without content",
+        |s, format| {
+            set(
+                s,
+                Question::Batch {
+                    has_content: false,
+                    format: format.map(<[u8]>::to_vec),
+                },
+            )
+        },
+    ),
     Opt::flag("--buffer", "", |_| {}),
 ];
 
 fn cat(repo: &Repo, question: Option<Question>, args: Args) -> Result<()> {
     let (out, words) = (&repo.cx.out, args.all());
     let (question, name) = match (question, &words[..]) {
-        (Some(Question::Batch { has_content, format }), []) => {
- return batch(repo, has_content, format.as_deref().unwrap_or(b"%(objectname) %(objecttype) %(objectsize)"));
-}
+        (
+            Some(Question::Batch {
+                has_content,
+                format,
+            }),
+            [],
+        ) => {
+            return batch(
+                repo,
+                has_content,
+                format
+                    .as_deref()
+                    .unwrap_or(b"%(objectname) %(objecttype) %(objectsize)"),
+            );
+        }
         (Some(question), [name]) => (question, name),
         (None, [kind, name]) => {
             let kind = ObjectKind::from_bytes(kind)
@@ -81,7 +118,9 @@ fn cat(repo: &Repo, question: Option<Question>, args: Args) -> Result<()> {
 fn batch(repo: &Repo, has_content: bool, template: &[u8]) -> Result<()> {
     let (mut input, out) = (repo.cx.input(b"-")?, &repo.cx.out);
     while let Some(line) = input.line()?.map(<[u8]>::trim_ascii_end) {
-        let blank = line.find_byteset(" \t").filter(|_| template.contains_str("%(rest)"));
+        let blank = line
+            .find_byteset(" \t")
+            .filter(|_| template.contains_str("%(rest)"));
         let (name, rest) = line.split_at(blank.unwrap_or(line.len()));
         let id = repo.resolve(name).optional()?.flatten();
         match id.zip(id.map(|id| repo.store.find(id)).transpose()?.flatten()) {
@@ -125,10 +164,21 @@ pub static HASH_OBJECT: Row<Hashing> = Row::anywhere(
 const HASHING: &[Opt<Hashing>] = &[
     Opt::flag("-w", "store it too", |s| s.writes = true),
     Opt::flag("--stdin", "read standard input", |s| s.reads_stdin = true),
-    Opt::flag("--stdin-paths", "read the files' names from it", |s| s.reads_paths = true),
-    Opt::value("-t", "TYPE", "take it for a tree, a commit or a tag", |s, name| {
-        set(&mut s.kind, ObjectKind::from_bytes(name).map_err(|_| fatal!("invalid object type \"{}\"", name.as_bstr()))?)
+    Opt::flag("--stdin-paths", "read the files' names from it", |s| {
+        s.reads_paths = true
     }),
+    Opt::value(
+        "-t",
+        "TYPE",
+        "take it for a tree, a commit or a tag",
+        |s, name| {
+            set(
+                &mut s.kind,
+                ObjectKind::from_bytes(name)
+                    .map_err(|_| fatal!("invalid object type \"{}\"", name.as_bstr()))?,
+            )
+        },
+    ),
     Opt::flag("--no-filters", "do not convert line endings", |s| {
         s.is_verbatim = true
     }),
@@ -141,7 +191,11 @@ fn hash(cx: &Context, settings: Hashing, args: Args) -> Result<()> {
         Repo::find(cx)?
     };
     let kind = settings.kind.unwrap_or(ObjectKind::Blob);
-    let listed = if settings.reads_paths { cx.input(b"-")?.read_all()? } else { Buffer::new() };
+    let listed = if settings.reads_paths {
+        cx.input(b"-")?.read_all()?
+    } else {
+        Buffer::new()
+    };
     for name in settings
         .reads_stdin
         .then(|| b"-".to_vec())
@@ -164,7 +218,8 @@ fn hash(cx: &Context, settings: Hashing, args: Args) -> Result<()> {
         }
         if kind != ObjectKind::Blob {
             let _while_parsing = Lease::new(16 * content.len())?;
-            gix_object::ObjectRef::from_bytes(&content, kind, crate::object::SHA1).map_err(|_| fatal!("corrupt {kind}"))?;
+            gix_object::ObjectRef::from_bytes(&content, kind, crate::object::SHA1)
+                .map_err(|_| fatal!("corrupt {kind}"))?;
         }
         let id = repo.as_ref().filter(|_| settings.writes).map_or_else(
             || hash_object(kind, &content),

@@ -11,6 +11,7 @@ pub struct Settings {
     shows_unmatched: bool,
     reads_stdin: bool,
     skips_index: bool,
+    is_nul_terminated: bool,
 }
 
 pub static CHECK_IGNORE: Row<Settings> = Row::new(
@@ -36,6 +37,9 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--stdin", "read the paths from standard input", |s| {
         s.reads_stdin = true
     }),
+    Opt::flag("-z", "end paths and fields with NUL", |s| {
+        s.is_nul_terminated = true
+    }),
     Opt::flag("--no-index", "check tracked files too", |s| {
         s.skips_index = true
     }),
@@ -56,10 +60,16 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     let (index, mut ignores, quoting) = (
         repo.index()?,
         Ignores::standard(repo)?,
-        Quoting::of(&repo.config, false)?,
+        Quoting::of(&repo.config, settings.is_nul_terminated)?,
     );
     repo.cx.set_status(1);
-    for typed in words.iter().map(Vec::as_slice).chain(listed.lines()) {
+    let [colon, tab, end] = if settings.is_nul_terminated {
+        ["\0"; 3]
+    } else {
+        [":", "\t", "\n"]
+    };
+    let records = listed.split_str(end).filter(|record| !record.is_empty());
+    for typed in words.iter().map(Vec::as_slice).chain(records) {
         let path = repo.resolve_path(typed)?;
         let is_folder =
             typed.ends_with(b"/") || repo.probe().stat(&path)?.is_some_and(|file| file.is_dir());
@@ -71,13 +81,22 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         let source = match rule.inspect(|_| repo.cx.set_status(0)) {
             _ if settings.is_quiet => continue,
             Some((_, rule)) if settings.is_verbose => {
-                bytes![rule.file, format!(":{}:", rule.line), rule.text, "\t"]
+                bytes![
+                    rule.file,
+                    colon,
+                    rule.line.to_string(),
+                    colon,
+                    rule.text,
+                    tab
+                ]
             }
             Some(_) => Vec::new(),
-            None if settings.shows_unmatched => b"::\t".to_vec(),
+            None if settings.shows_unmatched => bytes![colon, colon, tab],
             None => continue,
         };
-        repo.cx.out.line(&bytes![source, quoting.apply(typed)])?;
+        repo.cx
+            .out
+            .write(&bytes![source, quoting.apply(typed), end])?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::no_index;
 use crate::cli::{Args, Row, wrong_usage};
 use crate::diff::{Change, Changes, DiffOptions, HasDiff, Report};
-use crate::index::Index;
+use crate::index::{Entry, Index, Stat};
 use crate::paths::Pathspec;
 use crate::prelude::*;
 use crate::revision::{Selection, Tip};
@@ -45,17 +45,33 @@ pub static DIFF_INDEX: Row<Settings> = Row::new(
     |repo, settings, args| run_for_script(repo, settings, args, 1),
 );
 
-const NO_INDEX: &[Opt<Settings>] = &[Opt::flag("--no-index", "compare two files or folders", |s| s.has_no_index = true)];
+const NO_INDEX: &[Opt<Settings>] = &[Opt::flag(
+    "--no-index",
+    "compare two files or folders",
+    |s| s.has_no_index = true,
+)];
 const WITH_COMMIT: &[Opt<Settings>] = &[
-    Opt::flag("--cached --staged", "compare the index with a commit", |s| s.is_cached = true),
-    Opt::flag("--merge-base", "start from the common ancestor", |s| s.uses_merge_base = true),
+    Opt::flag(
+        "--cached --staged",
+        "compare the index with a commit",
+        |s| s.is_cached = true,
+    ),
+    Opt::flag("--merge-base", "start from the common ancestor", |s| {
+        s.uses_merge_base = true
+    }),
 ];
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("--quiet", "print nothing, and end with 1 if anything differs", |s| {
-        s.diff.sets_status = true;
-        s.diff.formats.nothing = true;
+    Opt::flag(
+        "--quiet",
+        "print nothing, and end with 1 if anything differs",
+        |s| {
+            s.diff.sets_status = true;
+            s.diff.formats.nothing = true;
+        },
+    ),
+    Opt::value("--output", "FILE", "write to FILE", |s, file| {
+        set(&mut s.output, file)
     }),
-    Opt::value("--output", "FILE", "write to FILE", |s, file| set(&mut s.output, file)),
     Opt::flag("-r -q", "", |_| {}),
 ];
 
@@ -63,7 +79,12 @@ fn run(cx: &Context, mut settings: Settings, args: Args) -> Result<()> {
     if settings.diff.formats.is_unset() {
         settings.diff.show_patch();
     }
-    let operands: Vec<_> = args.words.iter().chain(args.paths.iter().flatten()).cloned().collect();
+    let operands: Vec<_> = args
+        .words
+        .iter()
+        .chain(args.paths.iter().flatten())
+        .cloned()
+        .collect();
     let repo = match Repo::find(cx)? {
         Some(repo) => repo,
         None if settings.has_no_index || operands.len() == 2 => {
@@ -71,7 +92,12 @@ fn run(cx: &Context, mut settings: Settings, args: Args) -> Result<()> {
             // It holds the two sides and the user's settings, and has no files of its own.
             Repo::open(cx, crate::diff::NO_FILE.to_vec(), None, None)?
         }
-        None => return cx.note_missing_repository().optional().and(Err(Error::usage("Not a git repository. Use --no-index to compare two paths outside a working tree"))),
+        None => return cx
+            .note_missing_repository()
+            .optional()
+            .and(Err(Error::usage(
+                "Not a git repository. Use --no-index to compare two paths outside a working tree",
+            ))),
     };
     let is_outside = |path: &Vec<u8>| repo.resolve_path(path).is_err();
     if settings.has_no_index || operands.len() == 2 && operands.iter().any(is_outside) {
@@ -84,14 +110,18 @@ fn run(cx: &Context, mut settings: Settings, args: Args) -> Result<()> {
     }
     let selection = Selection::parse(&repo, args)?;
     if repo.config.is_on("diff.mnemonicprefix") && !repo.config.is_on("diff.noprefix") {
-        settings.diff.default_to_prefixes(match (selection.tips.len(), settings.is_cached) {
-            (_, true) => ["c/", "i/"],
-            (0, _) => ["i/", "w/"],
-            (1, _) => ["c/", "w/"],
-            _ => ["a/", "b/"],
-        });
+        settings
+            .diff
+            .default_to_prefixes(match (selection.tips.len(), settings.is_cached) {
+                (_, true) => ["c/", "i/"],
+                (0, _) => ["i/", "w/"],
+                (1, _) => ["c/", "w/"],
+                _ => ["a/", "b/"],
+            });
     }
-    settings.report(&repo, |report| compare(&repo, &settings, &selection, report))
+    settings.report(&repo, |report| {
+        compare(&repo, &settings, &selection, report)
+    })
 }
 
 fn run_for_script(repo: &Repo, mut settings: Settings, args: Args, trees: usize) -> Result<()> {
@@ -114,7 +144,7 @@ impl Settings {
 }
 
 fn compare(repo: &Repo, settings: &Settings, selection: &Selection, report: &Report) -> Result<()> {
-    if let Some(changes) = blobs(repo, &selection.tips)? {
+    if let Some(changes) = blobs(repo, selection)? {
         return report.show(&settings.diff.refine(repo, changes)?);
     }
     let paths = Pathspec::parse(repo, &selection.paths)?;
@@ -127,29 +157,59 @@ fn compare(repo: &Repo, settings: &Settings, selection: &Selection, report: &Rep
         (&[old], true) => repo.staged_changes(old, &repo.index()?, &paths)?,
         (&[old], false) => {
             let index = repo.index()?;
-            let mut changes = repo.tree_changes([old, repo.draft_work_tree(&index, &paths)?], &paths)?;
-            settings.diff.add_dirty_submodules(repo, &index, &paths, &mut changes)?;
+            let mut changes =
+                repo.tree_changes([old, repo.draft_work_tree(&index, &paths)?], &paths)?;
+            settings
+                .diff
+                .add_dirty_submodules(repo, &index, &paths, &mut changes)?;
             changes
         }
         ([], _) => unstaged(repo, &repo.index()?, &paths, report, settings)?,
         _ => return Err(wrong_usage("diff")),
     };
-    report.show(&settings.diff.refine_against(repo, changes, trees.first().copied())?)
+    report.show(
+        &settings
+            .diff
+            .refine_against(repo, changes, trees.first().copied())?,
+    )
 }
 
-/// The change between two blobs such as `HEAD:a` and `main:b`, if that is what is named.
-fn blobs(repo: &Repo, tips: &[Tip]) -> Result<Option<Changes>> {
+/// The change between a blob such as `HEAD:a` and another one or a file, if that is what is named.
+fn blobs(repo: &Repo, selection: &Selection) -> Result<Option<Changes>> {
     let mut sides = Vec::new();
-    for tip in tips {
-        let Some(id) = repo.peel_to(tip.id, ObjectKind::Blob)? else { return Ok(None) };
+    for tip in &selection.tips {
+        let Some(id) = repo.peel_to(tip.id, ObjectKind::Blob)? else {
+            return Ok(None);
+        };
         let (revision, path) = tip.name.split_once_str(":").unwrap_or((b"", &tip.name));
         let listed = match repo.resolve_as(revision, ObjectKind::Tree)? {
             Some(tree) => repo.find_path(tree, path)?,
             None => None,
         };
-        sides.push((path, Version { mode: listed.map_or(Mode::File, |version| version.mode), id }));
+        sides.push((
+            path.to_vec(),
+            Version {
+                mode: listed.map_or(Mode::File, |version| version.mode),
+                id,
+            },
+        ));
     }
-    let [(source, old), (path, new)] = sides[..] else { return Ok(None) };
+    if let ([(_, old)], [typed]) = (&sides[..], &selection.paths[..]) {
+        let path = repo.resolve_path(typed)?;
+        let entry = repo
+            .index()?
+            .get(&path)
+            .cloned()
+            .unwrap_or_else(|| Entry::new(*old, Stat::default()));
+        let new = repo
+            .probe()
+            .version(&path, &entry)?
+            .ok_or_else(|| fatal!("'{}': not a regular file or symlink", typed.as_bstr()))?;
+        sides.push((path, new));
+    }
+    let &[(ref source, old), (ref path, new)] = &sides[..] else {
+        return Ok(None);
+    };
     let mut change = Change::new(path, [Some(old), Some(new)]);
     change.source = (source != path).then(|| (source.to_vec(), 0));
     let mut changes = Changes::new();
@@ -179,7 +239,7 @@ fn trees(repo: &Repo, tips: &[Tip], uses_merge_base: bool) -> Result<Vec<Id>> {
     ids.iter()
         .map(|&id| {
             repo.peel_to(id, ObjectKind::Tree)?
-                .ok_or_else(|| fatal!("a blob can only be compared with another blob"))
+                .ok_or_else(|| fatal!("a blob can only be compared with another blob or a file"))
         })
         .collect()
 }
@@ -193,7 +253,9 @@ fn unstaged(
     settings: &Settings,
 ) -> Result<Changes> {
     let mut changes = repo.unstaged_changes(index, paths)?;
-    settings.diff.add_dirty_submodules(repo, index, paths, &mut changes)?;
+    settings
+        .diff
+        .add_dirty_submodules(repo, index, paths, &mut changes)?;
     for (path, entry) in index
         .iter()
         .filter(|_| settings.diff.formats.resolved().patch)

@@ -37,35 +37,72 @@ pub static DIFF_TREE: Row<Settings> = Row::new(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-r", "enter folders", |s| _ = s.depth.get_or_insert(Depth::Files)),
-    Opt::flag("-t", "and list them too", |s| s.depth = Some(Depth::FilesAndFolders)),
-    Opt::flag("--root", "compare a first commit with nothing", |s| s.log.shows_root = true),
-    Opt::flag("--no-commit-id", "do not show the commit's id", |s| s.hides_ids = true),
-    Opt::flag("-v", "show its message", |s| _ = s.log.style.layout.get_or_insert(Layout::Medium)),
-    Opt::flag("--always", "even if nothing differs", |s| s.shows_all = true),
-    Opt::flag("--stdin", "take a commit from each line of standard input", |s| s.reads_stdin = true),
-    Opt::flag("-m", "compare a merge with each parent", |s| s.log.merges = Some(Merges::EachParent)),
-    Opt::flag("--cc", "compare it with all at once", |s| s.log.merges = Some(Merges::Combined)),
+    Opt::flag("-r", "enter folders", |s| {
+        _ = s.depth.get_or_insert(Depth::Files)
+    }),
+    Opt::flag("-t", "and list them too", |s| {
+        s.depth = Some(Depth::FilesAndFolders)
+    }),
+    Opt::flag("--root", "compare a first commit with nothing", |s| {
+        s.log.shows_root = true
+    }),
+    Opt::flag("--no-commit-id", "do not show the commit's id", |s| {
+        s.hides_ids = true
+    }),
+    Opt::flag("-v", "show its message", |s| {
+        _ = s.log.style.layout.get_or_insert(Layout::Medium)
+    }),
+    Opt::flag("--always", "even if nothing differs", |s| {
+        s.shows_all = true
+    }),
+    Opt::flag(
+        "--stdin",
+        "take a commit from each line of standard input",
+        |s| s.reads_stdin = true,
+    ),
+    Opt::flag("-m", "compare a merge with each parent", |s| {
+        s.log.merges = Some(Merges::EachParent)
+    }),
+    Opt::flag("--cc", "compare it with all at once", |s| {
+        s.log.merges = Some(Merges::Combined)
+    }),
     Opt::flag("-c", "the same, with every hunk", |s| {
         s.log.merges = Some(Merges::Combined);
         s.log.diff.keeps_trivial_hunks = true;
     }),
-    Opt::flag("--quiet", "print nothing, and end with 1 if anything differs", |s| {
-        s.log.diff.sets_status = true;
-        s.log.diff.formats.nothing = true;
-        s.hides_ids = true;
-    }),
+    Opt::flag(
+        "--quiet",
+        "print nothing, and end with 1 if anything differs",
+        |s| {
+            s.log.diff.sets_status = true;
+            s.log.diff.formats.nothing = true;
+            s.hides_ids = true;
+        },
+    ),
 ];
 
 fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     let diff = &mut settings.log.diff;
-    if settings.log.merges == Some(Merges::Combined) && !diff.keeps_trivial_hunks && diff.formats.is_unset() {
+    if settings.log.merges == Some(Merges::Combined)
+        && !diff.keeps_trivial_hunks
+        && diff.formats.is_unset()
+    {
         diff.show_patch();
     }
     diff.default_to_plumbing();
     let formats = diff.formats;
-    let reads_files = formats.patch || formats.stat || formats.numstat || formats.shortstat || formats.summary || formats.dirstat || formats.check;
-    diff.depth = if reads_files || diff.selects_changes() { Depth::Files } else { settings.depth.unwrap_or(Depth::TopLevel) };
+    let reads_files = formats.patch
+        || formats.stat
+        || formats.numstat
+        || formats.shortstat
+        || formats.summary
+        || formats.dirstat
+        || formats.check;
+    diff.depth = if reads_files || diff.selects_changes() {
+        Depth::Files
+    } else {
+        settings.depth.unwrap_or(Depth::TopLevel)
+    };
     settings.log.style.color = diff.color;
     settings.log.style.abbrev = diff.abbrev;
     let mut selection = Selection::parse(repo, args)?;
@@ -81,12 +118,24 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
         };
         match &selection.tips[..] {
             [] if settings.reads_stdin => show_listed(repo, history),
-            [tip] => history.show(&Step::of(repo.commit(repo.require(&tip.name, ObjectKind::Commit)?)?), None).map(drop),
+            [tip] => history
+                .show(
+                    &Step::of(repo.commit(repo.require(&tip.name, ObjectKind::Commit)?)?),
+                    None,
+                )
+                .map(drop),
             [old, new] => {
                 let diff = &settings.log.diff;
-                let trees = [repo.require(&old.name, ObjectKind::Tree)?, repo.require(&new.name, ObjectKind::Tree)?];
+                let trees = [
+                    repo.require(&old.name, ObjectKind::Tree)?,
+                    repo.require(&new.name, ObjectKind::Tree)?,
+                ];
                 let changes = diff.tree_changes(repo, trees, &history.paths)?;
-                Report::new(repo, diff)?.show(&diff.refine_against(repo, changes, Some(trees[0]))?)
+                Report::new(repo, diff)?.show(&diff.refine_against(
+                    repo,
+                    changes,
+                    Some(trees[0]),
+                )?)
             }
             _ => Err(wrong_usage("diff-tree")),
         }
@@ -98,7 +147,10 @@ fn show_listed(repo: &Repo, history: &mut History) -> Result<()> {
     let mut input = repo.cx.input(b"-")?;
     while let Some(line) = input.line()? {
         let line = line.trim_ascii_end();
-        let ids: Option<Vec<Id>> = line.split_str(" ").map(|hex| Id::from_hex(hex).ok()).collect();
+        let ids: Option<Vec<Id>> = line
+            .split_str(" ")
+            .map(|hex| Id::from_hex(hex).ok())
+            .collect();
         let Some((&id, parents)) = ids.as_ref().and_then(|ids| ids.split_first()) else {
             history.out.line(line)?;
             continue;

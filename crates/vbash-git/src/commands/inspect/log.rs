@@ -1,11 +1,15 @@
 //! `git log` and `git reflog`
 
+use vbash_toolkit::regex::{Options, Regex, Syntax};
+
 use crate::cli::{Args, Row};
 use crate::diff::{DiffOptions, HasDiff};
 use crate::paths::Pathspec;
 use crate::prelude::*;
 use crate::pretty::{HasStyle, History, Layout, Merges, Style};
-use crate::revision::{HasWalk, Order, Selection, Step, Walk, WalkOptions, unknown_argument};
+use crate::revision::{
+    Filter, HasWalk, Order, Selection, Step, Walk, WalkOptions, unknown_argument,
+};
 
 #[derive(Default)]
 pub struct Settings {
@@ -17,6 +21,8 @@ pub struct Settings {
     pub shows_root: bool,
     shows_all_paths: bool,
     pub traced_lines: Vec<Vec<u8>>,
+    log_patterns: Vec<Vec<u8>>,
+    needs_changes: bool,
     has_graph: bool,
     follows: Option<bool>,
     pub output: Option<Vec<u8>>,
@@ -58,6 +64,17 @@ pub static LOG: Row<Settings> = Row::new(
     TABLES,
     run,
 );
+pub static WHATCHANGED: Row<Settings> = Row::new(
+    "git whatchanged",
+    "[OPTION]... [REVISION]... [--] [PATH]...",
+    "Show the commits that change files, with their paths",
+    TABLES,
+    |repo, mut settings, args| {
+        settings.diff.formats.raw |= settings.diff.formats.is_unset();
+        settings.needs_changes = true;
+        run(repo, settings, args)
+    },
+);
 pub static REFLOG: Row<Settings> = Row::new(
     "git reflog",
     "[show] [OPTION]... [NAME]",
@@ -73,9 +90,17 @@ pub const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--follow", "follow one file across renames", |s| {
         s.follows = Some(true)
     }),
+    Opt::value(
+        "--grep-reflog",
+        "REGEX",
+        "with -g, entries whose message matches",
+        |s, regex| push(&mut s.log_patterns, regex),
+    ),
     Opt::flag("--no-follow", "", |s| s.follows = Some(false)),
     Opt::flag("--no-graph", "", |s| s.has_graph = false),
-    Opt::value("--output", "FILE", "write to FILE", |s, file| set(&mut s.output, file)),
+    Opt::value("--output", "FILE", "write to FILE", |s, file| {
+        set(&mut s.output, file)
+    }),
     Opt::flag(
         "-g --walk-reflogs",
         "show the entries of a reference's log",
@@ -91,26 +116,47 @@ pub const OPTIONS: &[Opt<Settings>] = &[
         s.compare_merges(Merges::Combined);
         s.diff.keeps_trivial_hunks = true;
     }),
-    Opt::value("--diff-merges", "off|first-parent|separate|combined|dense-combined", "what to show of a merge", |s, form| {
-        s.diff.keeps_trivial_hunks = matches!(form, b"c" | b"combined");
-        s.patches_only_merges = true;
-        s.compare_merges(match form {
-            b"off" | b"none" => Merges::Nothing,
-            b"1" | b"first-parent" => Merges::FirstParent,
-            b"m" | b"on" | b"separate" => Merges::EachParent,
-            b"c" | b"combined" | b"cc" | b"dense-combined" => Merges::Combined,
-            _ => return Err(fatal!("unsupported value for '--diff-merges': '{}'", form.as_bstr())),
-        });
-        Ok(())
-    }),
+    Opt::value(
+        "--diff-merges",
+        "off|first-parent|separate|combined|dense-combined",
+        "what to show of a merge",
+        |s, form| {
+            s.diff.keeps_trivial_hunks = matches!(form, b"c" | b"combined");
+            s.patches_only_merges = true;
+            s.compare_merges(match form {
+                b"off" | b"none" => Merges::Nothing,
+                b"1" | b"first-parent" => Merges::FirstParent,
+                b"m" | b"on" | b"separate" => Merges::EachParent,
+                b"c" | b"combined" | b"cc" | b"dense-combined" => Merges::Combined,
+                _ => {
+                    return Err(fatal!(
+                        "unsupported value for '--diff-merges': '{}'",
+                        form.as_bstr()
+                    ));
+                }
+            });
+            Ok(())
+        },
+    ),
     Opt::flag("--no-diff-merges", "", |s| s.merges = Some(Merges::Nothing)),
-    Opt::flag("--full-diff", "show all changes of the commits that the paths select", |s| s.shows_all_paths = true),
-    Opt::flag("--root", "compare a first commit with nothing", |s| s.shows_root = true),
+    Opt::flag(
+        "--full-diff",
+        "show all changes of the commits that the paths select",
+        |s| s.shows_all_paths = true,
+    ),
+    Opt::flag("--root", "compare a first commit with nothing", |s| {
+        s.shows_root = true
+    }),
     Opt::flag("-r", "", |_| {}),
     Opt::flag("-q --quiet", "show no changes", |s| {
         s.diff.formats.nothing = true
     }),
-    Opt::value("-L", "FIRST,LAST:FILE", "the commits that changed these lines, or :FUNCTION:FILE", |s, range| push(&mut s.traced_lines, range)),
+    Opt::value(
+        "-L",
+        "FIRST,LAST:FILE",
+        "the commits that changed these lines, or :FUNCTION:FILE",
+        |s, range| push(&mut s.traced_lines, range),
+    ),
 ];
 
 impl Settings {
@@ -133,6 +179,9 @@ impl Settings {
             .merges
             .or(self.walk.first_parent.then_some(Merges::FirstParent));
         self.patches_only_merges &= self.diff.formats.is_unset();
+        if self.walk.first_parent && self.merges == Some(Merges::EachParent) {
+            self.merges = Some(Merges::FirstParent);
+        }
         if self.implies_patch && self.diff.formats.is_unset() {
             self.diff.show_patch();
         }
@@ -164,39 +213,76 @@ pub fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     settings.style.configure(repo)?;
     let args = settings.settle(args);
     let selection = Selection::parse(repo, args)?.or_head(repo)?;
-    settings.with_history(repo, &selection, |history| settings.show_walk(repo, history, &selection))
+    settings.with_history(repo, &selection, |history| {
+        settings.show_walk(repo, history, &selection)
+    })
 }
 
 impl Settings {
     /// Runs `show` with what prints commits as these settings say.
-    pub fn with_history(&self, repo: &Repo, selection: &Selection, show: impl FnOnce(&mut History) -> Result<()>) -> Result<()> {
-        let paths = Pathspec::parse(repo, if self.shows_all_paths { &[] } else { &selection.paths })?;
-        let mut history = History::new(repo, self.style.clone(), &self.diff, self.merges.unwrap_or(Merges::Nothing), paths)?;
+    pub fn with_history(
+        &self,
+        repo: &Repo,
+        selection: &Selection,
+        show: impl FnOnce(&mut History) -> Result<()>,
+    ) -> Result<()> {
+        let paths = Pathspec::parse(
+            repo,
+            if self.shows_all_paths {
+                &[]
+            } else {
+                &selection.paths
+            },
+        )?;
+        let mut history = History::new(
+            repo,
+            self.style.clone(),
+            &self.diff,
+            self.merges.unwrap_or(Merges::Nothing),
+            paths,
+        )?;
         let out = super::output::create(repo.cx, self.output.as_deref())?;
         history.out = out.clone();
         history.patches_only_merges = self.patches_only_merges;
+        history.needs_changes = self.needs_changes;
         history.shows_root |= self.shows_root;
         show(&mut history)?;
         out.flush()
     }
 
-    pub fn show_walk(&self, repo: &Repo, history: &mut History, selection: &Selection) -> Result<()> {
+    pub fn show_walk(
+        &self,
+        repo: &Repo,
+        history: &mut History,
+        selection: &Selection,
+    ) -> Result<()> {
+        history
+            .printer
+            .highlight(Filter::new(repo, &self.walk)?, self.walk.inverts_messages)?;
         if !self.traced_lines.is_empty() {
             if self.has_graph || !self.diff.formats.is_unset() && !self.diff.formats.nothing {
-                return Err(fatal!("-L does not support --graph, or diff formats besides -p and -s"));
+                return Err(fatal!(
+                    "-L does not support --graph, or diff formats besides -p and -s"
+                ));
             }
             return super::line_log::show(repo, self, history, selection);
         }
         if self.walks_log {
             if !selection.paths.is_empty() {
-                return Err(fatal!("limiting a reference's log by paths is not supported"));
+                return Err(fatal!(
+                    "limiting a reference's log by paths is not supported"
+                ));
             }
-            return selection.tips.iter().try_for_each(|tip| show_log(repo, history, &tip.name, &self.walk));
+            return show_logs(repo, history, selection, self);
         }
         if self.has_graph && self.walk.is_reversed {
-            return Err(fatal!("options '--reverse' and '--graph' cannot be used together"));
+            return Err(fatal!(
+                "options '--reverse' and '--graph' cannot be used together"
+            ));
         }
-        let follows = self.follows.unwrap_or(selection.paths.len() == 1 && repo.config.is_on("log.follow"));
+        let follows = self
+            .follows
+            .unwrap_or(selection.paths.len() == 1 && repo.config.is_on("log.follow"));
         match &selection.paths[..] {
             [path] if follows => history.followed = Some(repo.resolve_path(path)?),
             _ if follows => return Err(fatal!("--follow requires exactly one pathspec")),
@@ -208,10 +294,18 @@ impl Settings {
         let limits = Pathspec::parse(repo, if follows { &[] } else { &selection.paths })?;
         Walk::new(repo, &selection.tips, self.walk.clone(), limits)?.each(|walk, step| {
             if let Some(graph) = &mut history.graph {
-                let followed = if self.walk.first_parent { 1 } else { usize::MAX };
+                let followed = if self.walk.first_parent {
+                    1
+                } else {
+                    usize::MAX
+                };
                 let mut parents = Vec::new();
                 for &parent in step.parents.iter().take(followed) {
-                    let is_drawn = if step.is_boundary { graph.leads_to(parent) } else { walk.will_show(parent)? };
+                    let is_drawn = if step.is_boundary {
+                        graph.leads_to(parent)
+                    } else {
+                        walk.will_show(parent)?
+                    };
                     parents.extend(is_drawn.then_some(parent));
                 }
                 let mark = match history.printer.mark(&step) {
@@ -226,30 +320,66 @@ impl Settings {
     }
 }
 
-fn show_log(repo: &Repo, history: &mut History, name: &[u8], options: &WalkOptions) -> Result<()> {
-    // `main@{2}` starts the log at that entry.
-    let numbered = name.strip_suffix(b"}").and_then(|rest| rest.rsplit_once_str("@{"));
-    let (name, start) = numbered.and_then(|(name, start)| Some((name, number::<usize>(start)?))).unwrap_or((name, 0));
-    let entries = repo.refs.log(
-        &repo
+/// The entries of the tips' logs, newest first.
+fn show_logs(
+    repo: &Repo,
+    history: &mut History,
+    selection: &Selection,
+    settings: &Settings,
+) -> Result<()> {
+    let options = &settings.walk;
+    let mut logs = Vec::new();
+    for tip in &selection.tips {
+        // `main@{2}` starts the log at that entry.
+        let numbered = tip
+            .name
+            .strip_suffix(b"}")
+            .and_then(|rest| rest.rsplit_once_str("@{"));
+        let (name, start) = numbered
+            .and_then(|(name, start)| Some((name, number::<usize>(start)?)))
+            .unwrap_or((&tip.name, 0));
+        let full = repo
             .full_name(name)?
-            .ok_or_else(|| unknown_argument(name))?,
-    )?;
-    let filter = crate::revision::Filter::new(repo, options)?;
+            .ok_or_else(|| unknown_argument(name))?;
+        logs.push((name, start, repo.refs.log(&full)?));
+    }
+    let filter = Filter::new(repo, options)?;
+    let flags = Options {
+        ignore_case: options.ignores_case,
+        ..Options::new(Syntax::Basic, repo.cx.is_utf8())
+    };
+    let messages = Regex::any_of(settings.log_patterns.iter().map(Vec::as_slice), flags)?;
+    let mut skipped = 0;
     let mut left = options.max_count.unwrap_or(usize::MAX);
-    for (position, entry) in entries
-        .iter()
-        .enumerate()
-        .skip(options.skip.saturating_add(start))
-        .filter(|(_, entry)| !entry.new.is_null())
-    {
-        let commit = repo.commit(entry.new)?;
-        if left > 0
-            && filter.since.is_none_or(|since| commit.seconds >= since)
-            && filter.accepts(options, &commit, commit.parents.len())?
+    while left > 0 {
+        tick_bytes(16 * logs.len())?;
+        let open = logs
+            .iter_mut()
+            .filter(|(_, position, entries)| *position < entries.len());
+        let Some((name, next, entries)) = open.min_by_key(|(_, position, entries)| {
+            std::cmp::Reverse(entries[*position].who.time.seconds)
+        }) else {
+            break;
+        };
+        let position = *next;
+        *next += 1;
+        let entry = &entries[position];
+        if entry.new.is_null()
+            || !settings.log_patterns.is_empty() && !messages.is_match(&entry.message)?
         {
-            let step = Step::of(commit);
-            left -= usize::from(history.show(&step, Some((name, position, entry)))?);
+            continue;
+        }
+        let commit = repo.commit(entry.new)?;
+        let is_recent = filter
+            .since
+            .is_none_or(|since| entry.who.time.seconds >= since);
+        if !is_recent || !filter.accepts(options, &commit, commit.parents.len())? {
+            continue;
+        }
+        if skipped < options.skip {
+            skipped += 1;
+        } else {
+            left -= usize::from(history.show(&Step::of(commit), Some((name, position, entry)))?);
         }
     }
     Ok(())

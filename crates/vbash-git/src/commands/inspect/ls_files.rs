@@ -77,35 +77,68 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--error-unmatch", "fail if a PATH matches nothing", |s| {
         s.requires_match = true
     }),
-    Opt::value("-X --exclude-from", "FILE", "ignore what FILE lists", |s, file| push(&mut s.exclude_files, file)),
-    Opt::flag("-t", "show a letter for the reason", |s| s.shows_tags = true),
-    Opt::flag("-v", "the same, in lower case for files that are assumed unchanged", |s| {
-        s.shows_tags = true;
-        s.marks_assumed = true;
+    Opt::value(
+        "-X --exclude-from",
+        "FILE",
+        "ignore what FILE lists",
+        |s, file| push(&mut s.exclude_files, file),
+    ),
+    Opt::flag("-t", "show a letter for the reason", |s| {
+        s.shows_tags = true
     }),
+    Opt::flag(
+        "-v",
+        "the same, in lower case for files that are assumed unchanged",
+        |s| {
+            s.shows_tags = true;
+            s.marks_assumed = true;
+        },
+    ),
     Opt::flag("--eol", "show line endings", |s| s.shows_endings = true),
-    Opt::flag("--deduplicate", "show each name once", |s| s.deduplicates = true),
-    Opt::flag("--recurse-submodules", "list the files of submodules", |s| s.enters_submodules = true),
-    Opt::optional("--abbrev", "DIGITS", "shorten ids", |s, digits| set(&mut s.abbrev, digits.map(count).transpose()?)),
-    Opt::value("--format", "TEMPLATE", "such as '%(objectname) %(path)'", |s, text| set(&mut s.format, text)),
+    Opt::flag("--deduplicate", "show each name once", |s| {
+        s.deduplicates = true
+    }),
+    Opt::flag(
+        "--recurse-submodules",
+        "list the files of submodules",
+        |s| s.enters_submodules = true,
+    ),
+    Opt::optional("--abbrev", "DIGITS", "shorten ids", |s, digits| {
+        set(&mut s.abbrev, digits.map(count).transpose()?)
+    }),
+    Opt::value(
+        "--format",
+        "TEMPLATE",
+        "such as '%(objectname) %(path)'",
+        |s, text| set(&mut s.format, text),
+    ),
     Opt::flag("-z", "end records with NUL", |s| s.is_nul_terminated = true),
 ];
 
 fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     let mut lease = Lease::default();
     for file in std::mem::take(&mut settings.exclude_files) {
-        let text = repo.cx.read_file(&file).context(|| format!("cannot use {} as an exclude file", file.as_bstr()))?;
+        let text = repo
+            .cx
+            .read_file(&file)
+            .context(|| format!("cannot use {} as an exclude file", file.as_bstr()))?;
         lease.grow(text.len())?;
         settings.excluded.insert(0, text.to_vec());
     }
-    if settings.enters_submodules && (settings.others || settings.modified || settings.deleted || settings.requires_match) {
+    if settings.enters_submodules
+        && (settings.others || settings.modified || settings.deleted || settings.requires_match)
+    {
         return Err(fatal!("ls-files --recurse-submodules unsupported mode"));
     }
     if settings.only_ignored && !(settings.others || settings.cached) {
         return Err(fatal!("ls-files -i must be used with either -o or -c"));
     }
     let paths = Pathspec::parse_here(repo, &args.all())?;
-    let index = if settings.enters_submodules { index_with_submodules(repo)? } else { repo.index()? };
+    let index = if settings.enters_submodules {
+        index_with_submodules(repo)?
+    } else {
+        repo.index()?
+    };
     let (quoting, prefix) = (
         Quoting::of(&repo.config, settings.is_nul_terminated)?,
         if settings.has_full_names {
@@ -117,16 +150,22 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     let print = |tag: char, path: &[u8], staged: Option<(usize, Version)>| {
         let template: &[u8] = match (&settings.format, staged) {
             (Some(template), Some(_)) => template,
-            (None, Some(_)) if settings.shows_stages => b"%(objectmode) %(objectname) %(stage)\t%(eol)%(path)",
+            (None, Some(_)) if settings.shows_stages => {
+                b"%(objectmode) %(objectname) %(stage)\t%(eol)%(path)"
+            }
             _ => b"%(eol)%(path)",
         };
         let record = crate::pretty::fill_fields(template, |name| {
             Ok(Some(match (name, staged) {
                 (b"path", _) => quoting.relative(path, prefix),
-                (b"eol", _) if settings.shows_endings => endings(repo, path, staged.map(|(_, version)| version))?.into(),
+                (b"eol", _) if settings.shows_endings => {
+                    endings(repo, path, staged.map(|(_, version)| version))?.into()
+                }
                 (b"eol", _) => Vec::new(),
                 (b"objectmode", Some((_, version))) => version.mode.to_string().into(),
-                (b"objectname", Some((_, version))) => repo.abbreviate(version.id, settings.abbrev.unwrap_or(Some(40)))?.into(),
+                (b"objectname", Some((_, version))) => repo
+                    .abbreviate(version.id, settings.abbrev.unwrap_or(Some(40)))?
+                    .into(),
                 (b"stage", Some((stage, _))) => stage.to_string().into(),
                 _ => return Ok(None),
             }))
@@ -181,11 +220,26 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
             _ => 'H',
         };
         let is_lower = settings.marks_assumed && entry.is_assumed_unchanged;
-        let tags = || [own_tag, 'R', 'C'].into_iter().zip(reasons).filter(|(_, applies)| *applies);
-        let records = entry.stages().flat_map(|staged| tags().map(move |(tag, _)| (tag, staged)));
+        let tags = || {
+            [own_tag, 'R', 'C']
+                .into_iter()
+                .zip(reasons)
+                .filter(|(_, applies)| *applies)
+        };
+        let records = entry
+            .stages()
+            .flat_map(|staged| tags().map(move |(tag, _)| (tag, staged)));
         let is_once = settings.deduplicates && !settings.shows_stages && !settings.shows_tags;
         for (tag, staged) in records.take(if is_once { 1 } else { usize::MAX }) {
-            print(if is_lower { tag.to_ascii_lowercase() } else { tag }, path, Some(staged))?;
+            print(
+                if is_lower {
+                    tag.to_ascii_lowercase()
+                } else {
+                    tag
+                },
+                path,
+                Some(staged),
+            )?;
         }
     }
     if !settings.requires_match {
@@ -204,7 +258,9 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
 fn index_with_submodules(repo: &Repo) -> Result<crate::index::Index> {
     let mut index = repo.index()?;
     for (folder, entry) in index.select(&Pathspec::default())?.iter() {
-        if entry.version.mode == Mode::Submodule && let Some(nested) = repo.nested(folder)? {
+        if entry.version.mode == Mode::Submodule
+            && let Some(nested) = repo.nested(folder)?
+        {
             index.remove(folder);
             for (path, entry) in index_with_submodules(&nested)?.iter() {
                 index.insert(&path::join(folder, path), entry.clone())?;
@@ -232,7 +288,11 @@ fn endings(repo: &Repo, path: &[u8], staged: Option<Version>) -> Result<String> 
         None => "",
     };
     let is_file = repo.probe().stat(path)?.is_some_and(|file| file.is_file());
-    let on_disk = if is_file { kind(&repo.cx.read_file(&repo.work_path(path)?)?) } else { "" };
+    let on_disk = if is_file {
+        kind(&repo.cx.read_file(&repo.work_path(path)?)?)
+    } else {
+        ""
+    };
     let attributes = match repo.attributes_of(path, ["text", "eol"])? {
         [Attribute::Unset, _] => "-text".into(),
         [Attribute::Value(_), Attribute::Value(end)] => format!("text=auto eol={}", end.as_bstr()),
@@ -241,5 +301,7 @@ fn endings(repo: &Repo, path: &[u8], staged: Option<Version>) -> Result<String> 
         [Attribute::Set, _] => "text".into(),
         _ => String::new(),
     };
-    Ok(format!("i/{in_index:5} w/{on_disk:5} attr/{attributes:17}\t"))
+    Ok(format!(
+        "i/{in_index:5} w/{on_disk:5} attr/{attributes:17}\t"
+    ))
 }

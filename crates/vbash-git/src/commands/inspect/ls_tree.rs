@@ -35,8 +35,15 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--name-only --name-status", "show only names", |s| {
         s.format = Some(b"%(path)".into())
     }),
-    Opt::flag("--object-only", "show only ids", |s| s.format = Some(b"%(objectname)".into())),
-    Opt::value("--format", "TEMPLATE", "such as '%(objectsize) %(path)'", |s, text| set(&mut s.format, text)),
+    Opt::flag("--object-only", "show only ids", |s| {
+        s.format = Some(b"%(objectname)".into())
+    }),
+    Opt::value(
+        "--format",
+        "TEMPLATE",
+        "such as '%(objectsize) %(path)'",
+        |s, text| set(&mut s.format, text),
+    ),
     Opt::flag("--full-name", "show paths from the top", |s| {
         s.has_full_names = true
     }),
@@ -128,21 +135,40 @@ impl Lister<'_> {
 
     fn print(&self, path: &[u8], version: Version) -> Result<()> {
         let (repo, settings) = (self.repo, &self.settings);
-        let usual: &[u8] = if settings.shows_sizes { b"%(objectmode) %(objecttype) %(objectname) %(objectsize:padded)\t%(path)" } else { b"%(objectmode) %(objecttype) %(objectname)\t%(path)" };
-        let prefix: &[u8] = if settings.has_full_names { b"" } else { &repo.prefix };
+        let usual: &[u8] = if settings.shows_sizes {
+            b"%(objectmode) %(objecttype) %(objectname) %(objectsize:padded)\t%(path)"
+        } else {
+            b"%(objectmode) %(objecttype) %(objectname)\t%(path)"
+        };
+        let prefix: &[u8] = if settings.has_full_names {
+            b""
+        } else {
+            &repo.prefix
+        };
         let kind = version.mode.object_kind();
-        let size = || Ok::<_, Error>(if kind == ObjectKind::Blob { repo.blob(version.id)?.len().to_string() } else { "-".into() });
-        let record = crate::pretty::fill_fields(settings.format.as_deref().unwrap_or(usual), |name| {
-            Ok(Some(match name {
-                b"objectmode" => version.mode.to_string().into(),
-                b"objecttype" => kind.as_bytes().into(),
-                b"objectname" => repo.abbreviate(version.id, settings.abbrev.unwrap_or(Some(40)))?.into(),
-                b"objectsize" => size()?.into(),
-                b"objectsize:padded" => format!("{:>7}", size()?).into(),
-                b"path" => self.quoting.relative(path, prefix),
-                _ => return Ok(None),
-            }))
-        })?;
-        repo.cx.out.write(&bytes![record, self.quoting.terminator()])
+        let size = || {
+            Ok::<_, Error>(if kind == ObjectKind::Blob {
+                repo.blob(version.id)?.len().to_string()
+            } else {
+                "-".into()
+            })
+        };
+        let record =
+            crate::pretty::fill_fields(settings.format.as_deref().unwrap_or(usual), |name| {
+                Ok(Some(match name {
+                    b"objectmode" => version.mode.to_string().into(),
+                    b"objecttype" => kind.as_bytes().into(),
+                    b"objectname" => repo
+                        .abbreviate(version.id, settings.abbrev.unwrap_or(Some(40)))?
+                        .into(),
+                    b"objectsize" => size()?.into(),
+                    b"objectsize:padded" => format!("{:>7}", size()?).into(),
+                    b"path" => self.quoting.relative(path, prefix),
+                    _ => return Ok(None),
+                }))
+            })?;
+        repo.cx
+            .out
+            .write(&bytes![record, self.quoting.terminator()])
     }
 }

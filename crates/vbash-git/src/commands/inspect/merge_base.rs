@@ -21,9 +21,19 @@ pub static MERGE_BASE: Row<Settings> = Row::new(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("--octopus", "find those that all the commits have", |s| s.is_octopus = true),
-    Opt::flag("--independent", "list the commits that no other leads to", |s| s.reduces = true),
-    Opt::flag("--fork-point", "find where the second left any earlier state of the first", |s| s.finds_fork_point = true),
+    Opt::flag("--octopus", "find those that all the commits have", |s| {
+        s.is_octopus = true
+    }),
+    Opt::flag(
+        "--independent",
+        "list the commits that no other leads to",
+        |s| s.reduces = true,
+    ),
+    Opt::flag(
+        "--fork-point",
+        "find where the second left any earlier state of the first",
+        |s| s.finds_fork_point = true,
+    ),
     Opt::flag("-a --all", "show each of the best", |s| s.shows_all = true),
     Opt::flag(
         "--is-ancestor",
@@ -34,12 +44,20 @@ const OPTIONS: &[Opt<Settings>] = &[
 
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     let names = args.all();
-    let commits = names.iter().map(|name| repo.require(name, ObjectKind::Commit)).collect::<Result<Vec<_>>>()?;
+    let commits = names
+        .iter()
+        .map(|name| repo.require(name, ObjectKind::Commit))
+        .collect::<Result<Vec<_>>>()?;
     let bases = match commits[..] {
-        [ancestor, descendant] if settings.tests_ancestry => return exit(repo.cx, u8::from(!repo.is_ancestor(ancestor, descendant)?)),
+        [ancestor, descendant] if settings.tests_ancestry => {
+            return exit(repo.cx, u8::from(!repo.is_ancestor(ancestor, descendant)?));
+        }
         _ if settings.tests_ancestry => return Err(wrong_usage("merge-base")),
         [_] | [_, _] if settings.finds_fork_point => {
-            let tip = repo.require(names.get(1).map_or(b"HEAD", Vec::as_slice), ObjectKind::Commit)?;
+            let tip = repo.require(
+                names.get(1).map_or(b"HEAD", Vec::as_slice),
+                ObjectKind::Commit,
+            )?;
             Vec::from_iter(repo.fork_point(&names[0], tip)?)
         }
         [_, ..] if settings.reduces => independent(repo, &commits)?,
@@ -53,15 +71,26 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         [first, ref others @ ..] if !others.is_empty() => repo.merge_bases(first, others)?,
         _ => return Err(wrong_usage("merge-base")),
     };
-    let shown = if settings.shows_all || settings.reduces { bases.len() } else { 1 };
-    bases.iter().take(shown).try_for_each(|base| writeln!(repo.cx.out, "{base}"))?;
+    let shown = if settings.shows_all || settings.reduces {
+        bases.len()
+    } else {
+        1
+    };
+    bases
+        .iter()
+        .take(shown)
+        .try_for_each(|base| writeln!(repo.cx.out, "{base}"))?;
     exit(repo.cx, u8::from(bases.is_empty()))
 }
 
 fn independent(repo: &Repo, commits: &[Id]) -> Result<Vec<Id>> {
     let mut kept = Vec::new();
     for &commit in commits {
-        let others: Vec<Id> = commits.iter().copied().filter(|&other| other != commit).collect();
+        let others: Vec<Id> = commits
+            .iter()
+            .copied()
+            .filter(|&other| other != commit)
+            .collect();
         if !kept.contains(&commit) && !repo.merge_bases(commit, &others)?.contains(&commit) {
             kept.push(commit);
         }

@@ -10,6 +10,7 @@ mod count_objects;
 mod describe;
 mod diff;
 mod diff_tree;
+mod filters;
 mod format_patch;
 mod grep;
 mod line_log;
@@ -24,12 +25,14 @@ mod rev_list;
 mod rev_parse;
 mod shortlog;
 mod show;
+mod show_branch;
 pub mod status;
 
 use crate::cli::Subcommand;
 
 pub const SUBCOMMANDS: &[&dyn Subcommand] = &[
     &archive::ARCHIVE,
+    &blame::ANNOTATE,
     &blame::BLAME,
     &cat_file::CAT_FILE,
     &check_ignore::CHECK_IGNORE,
@@ -58,6 +61,11 @@ pub const SUBCOMMANDS: &[&dyn Subcommand] = &[
     &rev_parse::RevParse,
     &shortlog::SHORTLOG,
     &show::SHOW,
+    &show_branch::SHOW_BRANCH,
+    &log::WHATCHANGED,
+    &filters::GET_TAR_COMMIT_ID,
+    &filters::PATCH_ID,
+    &filters::STRIPSPACE,
     &references::SHOW_REF,
     &status::STATUS,
     &references::SYMBOLIC_REF,

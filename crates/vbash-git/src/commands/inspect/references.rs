@@ -32,11 +32,21 @@ const QUIET: Opt<Settings> = Opt::flag(
     |s| s.is_quiet = true,
 );
 const FORMATTING: &[Opt<Settings>] = &[
-    Opt::value("--count", "NUM", "list at most NUM", |s, most| set(&mut s.most, count(most)?)),
-    Opt::flag("-s --shell", "quote each value for the shell", |s| s.listing.language = Some(Language::Shell)),
-    Opt::flag("-p --perl", "for Perl", |s| s.listing.language = Some(Language::Perl)),
-    Opt::flag("--python", "for Python", |s| s.listing.language = Some(Language::Python)),
-    Opt::flag("--tcl", "for Tcl", |s| s.listing.language = Some(Language::Tcl)),
+    Opt::value("--count", "NUM", "list at most NUM", |s, most| {
+        set(&mut s.most, count(most)?)
+    }),
+    Opt::flag("-s --shell", "quote each value for the shell", |s| {
+        s.listing.language = Some(Language::Shell)
+    }),
+    Opt::flag("-p --perl", "for Perl", |s| {
+        s.listing.language = Some(Language::Perl)
+    }),
+    Opt::flag("--python", "for Python", |s| {
+        s.listing.language = Some(Language::Python)
+    }),
+    Opt::flag("--tcl", "for Tcl", |s| {
+        s.listing.language = Some(Language::Tcl)
+    }),
 ];
 const SHOWING: &[Opt<Settings>] = &[
     Opt::flag("--heads", "only branches", |s| {
@@ -48,9 +58,15 @@ const SHOWING: &[Opt<Settings>] = &[
         s.only_ids = true;
         digits.map_or(Ok(()), |digits| set(&mut s.abbrev, Some(count(digits)?)))
     }),
-    Opt::optional("--abbrev", "DIGITS", "shorten them", |s, digits| set(&mut s.abbrev, digits.map(count).transpose()?)),
+    Opt::optional("--abbrev", "DIGITS", "shorten them", |s, digits| {
+        set(&mut s.abbrev, digits.map(count).transpose()?)
+    }),
     Opt::flag("--head", "show HEAD too", |s| s.shows_head = true),
-    Opt::flag("-d --dereference", "show what each tag leads to as well", |s| s.peels_tags = true),
+    Opt::flag(
+        "-d --dereference",
+        "show what each tag leads to as well",
+        |s| s.peels_tags = true,
+    ),
     QUIET,
 ];
 const FOLLOWING: &[Opt<Settings>] = &[
@@ -116,8 +132,16 @@ fn show(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
                 .any(|folder| full.starts_with_str(folder));
         Ok(is_in_folder && (names.is_empty() || names.iter().any(|name| fits(full, name))))
     })?;
-    let shows_head = settings.shows_head || settings.verifies && names.iter().any(|name| name == b"HEAD");
-    let head = repo.refs.get("HEAD")?.filter(|_| shows_head).map(|id| Reference { name: b"HEAD".into(), id });
+    let shows_head =
+        settings.shows_head || settings.verifies && names.iter().any(|name| name == b"HEAD");
+    let head = repo
+        .refs
+        .get("HEAD")?
+        .filter(|_| shows_head)
+        .map(|id| Reference {
+            name: b"HEAD".into(),
+            id,
+        });
     let found: Vec<_> = head.iter().chain(listed.iter()).collect();
     let missing = names
         .iter()
@@ -127,10 +151,25 @@ fn show(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     }
     repo.cx
         .set_status(u8::from(found.is_empty() || missing.is_some()));
-    let print = |id: Id, name: &[u8]| repo.cx.out.line(&bytes![repo.abbreviate(id, settings.abbrev.unwrap_or(Some(40)))?, name]);
+    let print = |id: Id, name: &[u8]| {
+        repo.cx.out.line(&bytes![
+            repo.abbreviate(id, settings.abbrev.unwrap_or(Some(40)))?,
+            name
+        ])
+    };
     for reference in found.iter().filter(|_| !settings.is_quiet) {
-        print(reference.id, &if settings.only_ids { Vec::new() } else { bytes![" ", reference.name] })?;
-        if settings.peels_tags && let (peeled, _) = repo.peel(reference.id)? && peeled != reference.id {
+        print(
+            reference.id,
+            &if settings.only_ids {
+                Vec::new()
+            } else {
+                bytes![" ", reference.name]
+            },
+        )?;
+        if settings.peels_tags
+            && let (peeled, _) = repo.peel(reference.id)?
+            && peeled != reference.id
+        {
             print(peeled, &bytes![" ", reference.name, "^{}"])?;
         }
     }

@@ -43,13 +43,27 @@ pub static REV_LIST: Row<Settings> = Row::new(
 const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--count", "only count them", |s| s.counts = true),
     Opt::flag("--quiet", "print nothing", |s| s.is_quiet = true),
-    Opt::flag("--timestamp", "show each one's time", |s| s.shows_times = true),
-    Opt::flag("--no-commit-header", "show a template without a line for the id", |s| s.hides_headers = true),
+    Opt::flag("--timestamp", "show each one's time", |s| {
+        s.shows_times = true
+    }),
+    Opt::flag(
+        "--no-commit-header",
+        "show a template without a line for the id",
+        |s| s.hides_headers = true,
+    ),
     Opt::flag("--commit-header", "", |s| s.hides_headers = false),
-    Opt::flag("--objects", "list their tags, trees and blobs too", |s| s.lists_objects = true),
-    Opt::flag("--no-object-names", "without their paths", |s| s.hides_paths = true),
-    Opt::value("--abbrev", "N", "shorten ids to N digits", |s, digits| set(&mut s.style.abbrev, count(digits)?)),
-    Opt::optional("--color", "WHEN", "always, never or auto", |s, when| set(&mut s.style.color, When::of_option(when)?)),
+    Opt::flag("--objects", "list their tags, trees and blobs too", |s| {
+        s.lists_objects = true
+    }),
+    Opt::flag("--no-object-names", "without their paths", |s| {
+        s.hides_paths = true
+    }),
+    Opt::value("--abbrev", "N", "shorten ids to N digits", |s, digits| {
+        set(&mut s.style.abbrev, count(digits)?)
+    }),
+    Opt::optional("--color", "WHEN", "always, never or auto", |s, when| {
+        set(&mut s.style.color, When::of_option(when)?)
+    }),
     Opt::flag("--no-color", "", |s| s.style.color = Some(When::Never)),
 ];
 
@@ -68,7 +82,11 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     let mut counts = [0; 3];
     let mut commits = Buffer::new();
     Walk::new(repo, &selection.tips, settings.walk.clone(), paths()?)?.each(|_, step| {
-        counts[if step.is_equivalent { 2 } else { usize::from(!step.is_left) }] += 1;
+        counts[if step.is_equivalent {
+            2
+        } else {
+            usize::from(!step.is_left)
+        }] += 1;
         if !settings.counts && !settings.is_quiet {
             settings.print(repo, &printer, &step)?;
         }
@@ -78,7 +96,14 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
         Ok(true)
     })?;
     if settings.lists_objects {
-        let mut objects = Objects { repo, settings: &settings, paths: paths()?, seen: HashSet::default(), lease: Lease::default(), listed: 0 };
+        let mut objects = Objects {
+            repo,
+            settings: &settings,
+            paths: paths()?,
+            seen: HashSet::default(),
+            lease: Lease::default(),
+            listed: 0,
+        };
         objects.list(&selection.tips, &commits)?;
         counts[1] += objects.listed;
     }
@@ -108,7 +133,11 @@ impl Settings {
                     out.line(&bytes!["commit ", ids])?;
                 }
                 let text = printer.render(&Shown::of(step))?;
-                if text.is_empty() { Ok(()) } else { out.line(&text) }
+                if text.is_empty() {
+                    Ok(())
+                } else {
+                    out.line(&text)
+                }
             }
             _ => out.line(&printer.render(&Shown::of(step))?),
         }
@@ -131,8 +160,16 @@ impl Objects<'_> {
             // What the commits at the edge have is left out.
             let _table = Lease::new(40 * commits.len())?;
             let inside: HashSet<Id> = commits.iter().map(|commit| commit.id).collect();
-            let hidden: Vec<Id> = tips.iter().filter(|tip| tip.is_hidden).map(|tip| tip.id).collect();
-            for &parent in commits.iter().flat_map(|commit| &commit.parents).filter(|parent| !inside.contains(*parent)) {
+            let hidden: Vec<Id> = tips
+                .iter()
+                .filter(|tip| tip.is_hidden)
+                .map(|tip| tip.id)
+                .collect();
+            for &parent in commits
+                .iter()
+                .flat_map(|commit| &commit.parents)
+                .filter(|parent| !inside.contains(*parent))
+            {
                 if repo.commits_between(&hidden, parent)?.is_empty() {
                     self.visit(repo.commit(parent)?.tree, ObjectKind::Tree, b"", false)?;
                 }
@@ -142,15 +179,27 @@ impl Objects<'_> {
             let mut id = tip.id;
             let mut object = repo.store.read(id)?;
             while object.kind == ObjectKind::Tag {
-                self.visit(id, object.kind, header(&object.data, "tag").unwrap_or_default(), true)?;
+                self.visit(
+                    id,
+                    object.kind,
+                    header(&object.data, "tag").unwrap_or_default(),
+                    true,
+                )?;
                 id = tag_target(id, &object.data)?;
                 object = repo.store.read(id)?;
             }
             if object.kind != ObjectKind::Commit {
-                self.visit(id, object.kind, tip.name.split_once_str(":").unwrap_or_default().1, true)?;
+                self.visit(
+                    id,
+                    object.kind,
+                    tip.name.split_once_str(":").unwrap_or_default().1,
+                    true,
+                )?;
             }
         }
-        commits.iter().try_for_each(|commit| self.visit(commit.tree, ObjectKind::Tree, b"", true))
+        commits
+            .iter()
+            .try_for_each(|commit| self.visit(commit.tree, ObjectKind::Tree, b"", true))
     }
 
     fn visit(&mut self, id: Id, kind: ObjectKind, path: &[u8], is_listed: bool) -> Result<()> {
@@ -161,7 +210,11 @@ impl Objects<'_> {
         let _path = Lease::new(path.len())?;
         self.listed += usize::from(is_listed);
         if is_listed && !self.settings.counts && !self.settings.is_quiet {
-            let name = if self.settings.hides_paths { Vec::new() } else { bytes![" ", path.lines().next().unwrap_or_default()] };
+            let name = if self.settings.hides_paths {
+                Vec::new()
+            } else {
+                bytes![" ", path.lines().next().unwrap_or_default()]
+            };
             self.repo.cx.out.line(&bytes![id.to_string(), name])?;
         }
         if kind != ObjectKind::Tree {

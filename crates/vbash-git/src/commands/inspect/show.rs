@@ -24,7 +24,10 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     let selection = Selection::parse(repo, args)?.or_head(repo)?;
     settings.merges.get_or_insert(Merges::Combined);
     settings.with_history(repo, &selection, |history| {
-        if selection.tips.iter().any(|tip| tip.is_hidden) || settings.walk.max_count.is_some() || !settings.traced_lines.is_empty() {
+        if selection.tips.iter().any(|tip| tip.is_hidden)
+            || settings.walk.max_count.is_some()
+            || !settings.traced_lines.is_empty()
+        {
             return settings.show_walk(repo, history, &selection);
         }
         let mut seen = HashSet::default();
@@ -62,7 +65,10 @@ fn show(repo: &Repo, history: &mut History, id: Id, name: &[u8]) -> Result<()> {
                 .map(|line| history.printer.person("Tagger", &Signature::parse(line)))
                 .transpose()?;
             out.line(&bytes![
-                color.paint(bytes!["tag ", header(&object.data, "tag").unwrap_or_default()]),
+                color.paint(bytes![
+                    "tag ",
+                    header(&object.data, "tag").unwrap_or_default()
+                ]),
                 "\n",
                 tagger.unwrap_or_default()
             ])?;
@@ -79,7 +85,15 @@ fn show(repo: &Repo, history: &mut History, id: Id, name: &[u8]) -> Result<()> {
             {
                 return Ok(());
             }
-            history.show(&Step { source: name.into(), ..Step::of(commit) }, None).map(drop)
+            history
+                .show(
+                    &Step {
+                        source: name.into(),
+                        ..Step::of(commit)
+                    },
+                    None,
+                )
+                .map(drop)
         }
     }
 }

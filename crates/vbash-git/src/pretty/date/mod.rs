@@ -28,7 +28,15 @@ pub fn now(cx: &Context) -> Time {
 pub fn format(cx: &Context, time: Time, style: &[u8]) -> Result<Vec<u8>> {
     let (name, custom) = style.split_once_str(":").unwrap_or((style, b""));
     if name == b"auto" {
-        return format(cx, time, if cx.out.is_terminal() { custom } else { b"default" });
+        return format(
+            cx,
+            time,
+            if cx.out.is_terminal() {
+                custom
+            } else {
+                b"default"
+            },
+        );
     }
     let in_local_zone = if name == b"local" {
         Some(&b"default"[..])
@@ -61,8 +69,20 @@ pub fn format(cx: &Context, time: Time, style: &[u8]) -> Result<Vec<u8>> {
     };
     let zone =
         TimeZone::fixed(Offset::from_seconds(60 * time.offset_minutes).unwrap_or(Offset::UTC));
+    // A commit has only an offset, and no name for its zone.
+    let name_of_zone = match in_local_zone {
+        Some(_) => clock::strftime(
+            b"%Z",
+            Timestamp::from_second(time.seconds).unwrap_or_default(),
+            &clock::zone(&cx.environment()),
+        )?,
+        None => Buffer::new(),
+    };
+    let pieces = pattern
+        .split_str("%%")
+        .map(|piece| piece.replace("%Z", &name_of_zone[..]));
     Ok(clock::strftime(
-        pattern,
+        &bstr::join("%%", pieces),
         Timestamp::from_second(time.seconds).unwrap_or_default(),
         &zone,
     )?
@@ -72,8 +92,12 @@ pub fn format(cx: &Context, time: Time, style: &[u8]) -> Result<Vec<u8>> {
 /// Leaves out what `time` shares with `now`, and what is too fine for its age. `None` stands for today.
 fn human_pattern(time: Time, now: Time) -> Option<&'static str> {
     let [day, today] = [time, now].map(|time| {
-        let shifted = time.seconds.saturating_add(60 * i64::from(time.offset_minutes));
-        Offset::UTC.to_datetime(Timestamp::from_second(shifted).unwrap_or_default()).date()
+        let shifted = time
+            .seconds
+            .saturating_add(60 * i64::from(time.offset_minutes));
+        Offset::UTC
+            .to_datetime(Timestamp::from_second(shifted).unwrap_or_default())
+            .date()
     });
     let is_this_month = day.first_of_month() == today.first_of_month();
     let is_recent = is_this_month && (1..5).contains(&(today.day() - day.day()));

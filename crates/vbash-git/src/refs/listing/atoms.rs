@@ -11,7 +11,9 @@ const OTHERS: &str = "refname symref upstream push HEAD worktreepath objectname 
 
 /// The role and the rest of a name such as `authordate`.
 fn split_role(kind: &[u8]) -> Option<(&'static str, &[u8])> {
-    let found = ROLES.into_iter().find_map(|role| Some((role, kind.strip_prefix(role.as_bytes())?)));
+    let found = ROLES
+        .into_iter()
+        .find_map(|role| Some((role, kind.strip_prefix(role.as_bytes())?)));
     found.filter(|(_, part)| matches!(*part, b"" | b"name" | b"email" | b"date"))
 }
 
@@ -32,6 +34,8 @@ pub fn value(repo: &Repo, reference: &Reference, name: &[u8]) -> Result<Vec<u8>>
     let full = &reference.name;
     let is_branch = full.starts_with(b"refs/heads/");
     match kind {
+        b"refname" if !full.starts_with(b"refs/") => Ok(full.clone()),
+        b"HEAD" if !full.starts_with(b"refs/") => Ok(b"*".into()),
         b"refname" => reference_name(repo, full, form),
         b"*refname" => Ok(bytes![reference_name(repo, full, form)?, "^{}"]),
         b"symref" => match repo.refs.read(full)? {
@@ -41,7 +45,12 @@ pub fn value(repo: &Repo, reference: &Reference, name: &[u8]) -> Result<Vec<u8>>
         b"upstream" | b"push" if !is_branch => Ok(Vec::new()),
         b"upstream" => counterpart(repo, reference, repo.upstream(full), form),
         b"push" => counterpart(repo, reference, repo.push_target(full), form),
-        b"HEAD" => Ok(if repo.refs.follow(b"HEAD")?.0 == *full { "*" } else { " " }.into()),
+        b"HEAD" => Ok(if repo.refs.follow(b"HEAD")?.0 == *full {
+            "*"
+        } else {
+            " "
+        }
+        .into()),
         b"worktreepath" => Ok(repo.work_tree_on(full)?.unwrap_or_default()),
         [b'*', kind @ ..] => {
             let tag = repo.store.read(reference.id)?;
@@ -58,21 +67,47 @@ fn reference_name(repo: &Repo, full: &[u8], form: &[u8]) -> Result<Vec<u8>> {
     let (side, amount) = match crate::pretty::split_option(form) {
         (b"", None) => return Ok(full.to_vec()),
         (b"short", None) => return repo.refs.shorten(full),
-        (side @ (b"strip" | b"lstrip" | b"rstrip"), Some(amount)) => (side, number::<isize>(amount).ok_or_else(|| bad_form(form))?),
+        (side @ (b"strip" | b"lstrip" | b"rstrip"), Some(amount)) => {
+            (side, number::<isize>(amount).ok_or_else(|| bad_form(form))?)
+        }
         _ => return Err(bad_form(form)),
     };
     let parts: Vec<_> = full.split_str("/").collect();
     // A negative amount tells how many stay.
-    let dropped = usize::try_from(amount).unwrap_or(parts.len().saturating_sub(amount.unsigned_abs())).min(parts.len());
-    Ok(bstr::join("/", if side == b"rstrip" { &parts[..parts.len() - dropped] } else { &parts[dropped..] }))
+    let dropped = usize::try_from(amount)
+        .unwrap_or(parts.len().saturating_sub(amount.unsigned_abs()))
+        .min(parts.len());
+    Ok(bstr::join(
+        "/",
+        if side == b"rstrip" {
+            &parts[..parts.len() - dropped]
+        } else {
+            &parts[dropped..]
+        },
+    ))
 }
 
 /// About the reference that a branch follows, or is pushed to.
-fn counterpart(repo: &Repo, branch: &Reference, other: Option<Vec<u8>>, form: &[u8]) -> Result<Vec<u8>> {
-    let Some(other) = other else { return Ok(Vec::new()) };
+fn counterpart(
+    repo: &Repo,
+    branch: &Reference,
+    other: Option<Vec<u8>>,
+    form: &[u8],
+) -> Result<Vec<u8>> {
+    let Some(other) = other else {
+        return Ok(Vec::new());
+    };
     let has = |word: &str| form.split_str(",").any(|part| part == word.as_bytes());
     if has("remotename") || has("remoteref") {
-        let key = bytes!["branch.", without_category(&branch.name), if has("remotename") { ".remote" } else { ".merge" }];
+        let key = bytes![
+            "branch.",
+            without_category(&branch.name),
+            if has("remotename") {
+                ".remote"
+            } else {
+                ".merge"
+            }
+        ];
         return Ok(repo.config.get(key).unwrap_or_default().to_vec());
     }
     if !has("track") && !has("trackshort") {
@@ -80,7 +115,10 @@ fn counterpart(repo: &Repo, branch: &Reference, other: Option<Vec<u8>>, form: &[
     }
     let mut distance = None;
     if let Some(theirs) = repo.refs.get(&other)? {
-        distance = Some((repo.commits_between(&[theirs], branch.id)?.len(), repo.commits_between(&[branch.id], theirs)?.len()));
+        distance = Some((
+            repo.commits_between(&[theirs], branch.id)?.len(),
+            repo.commits_between(&[branch.id], theirs)?.len(),
+        ));
     }
     if has("trackshort") {
         let sign = match distance {
@@ -92,8 +130,16 @@ fn counterpart(repo: &Repo, branch: &Reference, other: Option<Vec<u8>>, form: &[
         };
         return Ok(sign.into());
     }
-    let summary = crate::refs::Standing { upstream: other, distance }.summary();
-    Ok(if summary.is_empty() || has("nobracket") { summary.into() } else { bytes!["[", summary, "]"] })
+    let summary = crate::refs::Standing {
+        upstream: other,
+        distance,
+    }
+    .summary();
+    Ok(if summary.is_empty() || has("nobracket") {
+        summary.into()
+    } else {
+        bytes!["[", summary, "]"]
+    })
 }
 
 fn object_part(repo: &Repo, id: Id, kind: &[u8], form: &[u8]) -> Result<Vec<u8>> {
@@ -115,9 +161,18 @@ fn object_part(repo: &Repo, id: Id, kind: &[u8], form: &[u8]) -> Result<Vec<u8>>
         _ if matches!(object.kind, ObjectKind::Blob | ObjectKind::Tree) => Vec::new(),
         (b"tree" | b"parent" | b"numparent", _) if object.kind != ObjectKind::Commit => Vec::new(),
         (b"tree", _) => shown(repo.commit(id)?.tree)?.into(),
-        (b"parent", _) => bstr::join(" ", repo.commit(id)?.parents.iter().map(|&id| shown(id)).collect::<Result<Vec<_>>>()?),
+        (b"parent", _) => bstr::join(
+            " ",
+            repo.commit(id)?
+                .parents
+                .iter()
+                .map(|&id| shown(id))
+                .collect::<Result<Vec<_>>>()?,
+        ),
         (b"numparent", _) => repo.commit(id)?.parents.len().to_string().into(),
-        (b"object" | b"type" | b"tag", _) => header(data, &kind.to_str_lossy()).unwrap_or_default().into(),
+        (b"object" | b"type" | b"tag", _) => header(data, &kind.to_str_lossy())
+            .unwrap_or_default()
+            .into(),
         _ => match split_role(kind) {
             Some((role, part)) => person_part(repo, data, role, part, form)?,
             None => message_part(split_message(data).1, kind, form)?,
@@ -126,8 +181,14 @@ fn object_part(repo: &Repo, id: Id, kind: &[u8], form: &[u8]) -> Result<Vec<u8>>
 }
 
 fn person_part(repo: &Repo, data: &[u8], role: &str, part: &[u8], form: &[u8]) -> Result<Vec<u8>> {
-    let line = if role == "creator" { header(data, "committer").or(header(data, "tagger")) } else { header(data, role) };
-    let Some(line) = line else { return Ok(Vec::new()) };
+    let line = if role == "creator" {
+        header(data, "committer").or(header(data, "tagger"))
+    } else {
+        header(data, role)
+    };
+    let Some(line) = line else {
+        return Ok(Vec::new());
+    };
     let who = Signature::parse(line);
     Ok(match (part, form) {
         (b"", b"") => line.into(),
@@ -141,10 +202,21 @@ fn person_part(repo: &Repo, data: &[u8], role: &str, part: &[u8], form: &[u8]) -
 }
 
 fn message_part(message: &[u8], kind: &[u8], form: &[u8]) -> Result<Vec<u8>> {
-    let starts = ["\n-----BEGIN PGP SIGNATURE-----", "\n-----BEGIN SSH SIGNATURE-----", "\n-----BEGIN SIGNED MESSAGE-----"];
-    let start = starts.iter().find_map(|start| message.rfind(start)).map_or(message.len(), |newline| newline + 1);
+    let starts = [
+        "\n-----BEGIN PGP SIGNATURE-----",
+        "\n-----BEGIN SSH SIGNATURE-----",
+        "\n-----BEGIN SIGNED MESSAGE-----",
+    ];
+    let start = starts
+        .iter()
+        .find_map(|start| message.rfind(start))
+        .map_or(message.len(), |newline| newline + 1);
     let (text, signature) = message.split_at(start);
-    let trailers = |options: &[u8]| Trailers::parse(options).ok_or_else(|| bad_form(form))?.format(text);
+    let trailers = |options: &[u8]| {
+        Trailers::parse(options)
+            .ok_or_else(|| bad_form(form))?
+            .format(text)
+    };
     Ok(match (kind, form) {
         (b"subject", b"") | (b"contents", b"subject") => subject(text),
         (b"subject", b"sanitize") => file_name(&subject(text)),

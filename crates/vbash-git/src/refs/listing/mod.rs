@@ -73,8 +73,14 @@ pub trait HasListing: Sized + 'static {
                 set(&mut s.listing().format, text)
             },
         ),
-        Opt::flag("-i --ignore-case", "ignore case in patterns and in sorting", |s| s.listing().ignores_case = true),
-        Opt::optional("--color", "WHEN", "always, never or auto", |s, when| set(&mut s.listing().color, When::of_option(when)?)),
+        Opt::flag(
+            "-i --ignore-case",
+            "ignore case in patterns and in sorting",
+            |s| s.listing().ignores_case = true,
+        ),
+        Opt::optional("--color", "WHEN", "always, never or auto", |s, when| {
+            set(&mut s.listing().color, When::of_option(when)?)
+        }),
         Opt::flag("--no-color", "", |s| s.listing().color = Some(When::Never)),
     ];
 }
@@ -129,11 +135,14 @@ impl Listing {
 
     fn sort(&self, repo: &Repo, references: &mut [Reference], key: &[u8]) -> Result<()> {
         let unsigned = key.strip_prefix(b"-").unwrap_or(key);
-        let as_version = unsigned.strip_prefix(b"v:").or(unsigned.strip_prefix(b"version:"));
+        let as_version = unsigned
+            .strip_prefix(b"v:")
+            .or(unsigned.strip_prefix(b"version:"));
         let mut name = as_version.unwrap_or(unsigned).to_vec();
         let kind = name.split_str(":").next().unwrap_or_default();
         atoms::require_known(kind)?;
-        let is_number = kind.ends_with(b"date") || name.ends_with(b"size") || kind.ends_with(b"numparent");
+        let is_number =
+            kind.ends_with(b"date") || name.ends_with(b"size") || kind.ends_with(b"numparent");
         if kind.ends_with(b"date") {
             name = bytes![kind, ":unix"];
         }
@@ -155,7 +164,11 @@ impl Listing {
                 None if is_number => (a.len(), a).cmp(&(b.len(), b)),
                 None => a.cmp(b),
             };
-            if key.starts_with(b"-") { order.reverse() } else { order }
+            if key.starts_with(b"-") {
+                order.reverse()
+            } else {
+                order
+            }
         })
     }
 
@@ -164,7 +177,10 @@ impl Listing {
         if !self.ignores_case {
             return matches_any(patterns, name);
         }
-        let patterns: Vec<_> = patterns.iter().map(|pattern| pattern.to_ascii_lowercase()).collect();
+        let patterns: Vec<_> = patterns
+            .iter()
+            .map(|pattern| pattern.to_ascii_lowercase())
+            .collect();
         matches_any(&patterns, &name.to_ascii_lowercase())
     }
 
@@ -197,7 +213,8 @@ fn compare_releases(a: &[u8], b: &[u8], suffixes: &[&[u8]]) -> Ordering {
     // Of the suffixes at the first difference, the one that starts first counts, and then the longest.
     let rank = |name: &[u8]| {
         let found = suffixes.iter().enumerate().filter_map(|(rank, suffix)| {
-            let start = (shared.saturating_sub(suffix.len())..=shared).find(|&start| name[start..].starts_with(suffix))?;
+            let start = (shared.saturating_sub(suffix.len())..=shared)
+                .find(|&start| name[start..].starts_with(suffix))?;
             Some((start, std::cmp::Reverse(suffix.len()), rank))
         });
         found.min().map_or(usize::MAX, |(.., rank)| rank)

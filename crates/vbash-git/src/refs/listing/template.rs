@@ -7,22 +7,37 @@ use crate::pretty::{MAX_COLUMN, hex_byte};
 use crate::refs::Reference;
 
 #[derive(Clone, Copy)]
-pub enum Language { Shell, Perl, Python, Tcl }
+pub enum Language {
+    Shell,
+    Perl,
+    Python,
+    Tcl,
+}
 
 pub enum Piece<'t> {
     Text(Vec<u8>),
     Field(&'t [u8]),
     Color(String),
     /// `halves` of the spare room go in front.
-    Aligned { width: usize, halves: usize, inner: Vec<Self> },
+    Aligned {
+        width: usize,
+        halves: usize,
+        inner: Vec<Self>,
+    },
     /// The parts are the subject of the test, and what to show if it holds and if it does not.
-    Condition { test: &'t [u8], parts: [Vec<Self>; 3] },
+    Condition {
+        test: &'t [u8],
+        parts: [Vec<Self>; 3],
+    },
 }
 
 pub fn parse(mut template: &[u8]) -> Result<Vec<Piece<'_>>> {
     match sequence(&mut template)? {
         (pieces, b"") => Ok(pieces),
-        (_, word) => Err(fatal!("format: %({}) atom used without corresponding atom", word.as_bstr())),
+        (_, word) => Err(fatal!(
+            "format: %({}) atom used without corresponding atom",
+            word.as_bstr()
+        )),
     }
 }
 
@@ -33,13 +48,18 @@ fn sequence<'t>(template: &mut &'t [u8]) -> Result<(Vec<Piece<'t>>, &'t [u8])> {
         tick()?;
         pieces.push(Piece::Text(before.to_vec()));
         let Some(rest) = after.strip_prefix(b"(") else {
-            let (byte, len) = hex_byte(after).map_or((b'%', usize::from(after.starts_with(b"%"))), |byte| (byte, 2));
+            let (byte, len) = hex_byte(after)
+                .map_or((b'%', usize::from(after.starts_with(b"%"))), |byte| {
+                    (byte, 2)
+                });
             pieces.push(Piece::Text(vec![byte]));
             *template = &after[len..];
             continue;
         };
         let name;
-        (name, *template) = rest.split_once_str(")").ok_or_else(|| Error::usage(format_args!("malformed format string %{}", after.as_bstr())))?;
+        (name, *template) = rest.split_once_str(")").ok_or_else(|| {
+            Error::usage(format_args!("malformed format string %{}", after.as_bstr()))
+        })?;
         pieces.push(match name.split_once_str(":").unwrap_or((name, b"")) {
             (b"then" | b"else" | b"end", _) => return Ok((pieces, name)),
             (b"color", description) => Piece::Color(color::parse(description)?),
@@ -71,7 +91,11 @@ fn aligned<'t>(options: &[u8], template: &mut &'t [u8]) -> Result<Piece<'t>> {
         }
     }
     let width = width.ok_or_else(|| fatal!("positive width expected with the %(align) atom"))?;
-    Ok(Piece::Aligned { width, halves, inner: until("end", template)? })
+    Ok(Piece::Aligned {
+        width,
+        halves,
+        inner: until("end", template)?,
+    })
 }
 
 fn condition<'t>(test: &'t [u8], template: &mut &'t [u8]) -> Result<Piece<'t>> {
@@ -89,14 +113,22 @@ fn condition<'t>(test: &'t [u8], template: &mut &'t [u8]) -> Result<Piece<'t>> {
 
 impl Language {
     pub fn quote(self, value: &[u8]) -> Vec<u8> {
-        let mark = if matches!(self, Self::Tcl) { b'"' } else { b'\'' };
+        let mark = if matches!(self, Self::Tcl) {
+            b'"'
+        } else {
+            b'\''
+        };
         let mut quoted = vec![mark];
         for &byte in value {
             match (self, byte) {
                 (Self::Shell, b'\'' | b'!') => quoted.extend([b'\'', b'\\', byte, b'\'']),
                 (Self::Perl | Self::Python, b'\'' | b'\\') => quoted.extend([b'\\', byte]),
-                (Self::Tcl, b'[' | b']' | b'{' | b'}' | b'$' | b'\\' | b'"') => quoted.extend([b'\\', byte]),
-                (Self::Python, b'\n') | (Self::Tcl, 9..=13) => quoted.extend([b'\\', b"tnvfr"[usize::from(byte - 9)]]),
+                (Self::Tcl, b'[' | b']' | b'{' | b'}' | b'$' | b'\\' | b'"') => {
+                    quoted.extend([b'\\', byte])
+                }
+                (Self::Python, b'\n') | (Self::Tcl, 9..=13) => {
+                    quoted.extend([b'\\', b"tnvfr"[usize::from(byte - 9)]])
+                }
                 _ => quoted.push(byte),
             }
         }
@@ -131,7 +163,11 @@ impl Filler<'_> {
             Piece::Field(name) => atoms::value(self.repo, self.reference, name)?,
             Piece::Color(code) if self.is_colored => code.clone().into(),
             Piece::Color(_) => Vec::new(),
-            Piece::Aligned { width, halves, inner } => {
+            Piece::Aligned {
+                width,
+                halves,
+                inner,
+            } => {
                 let inner = self.fill(inner, None)?;
                 let spare = width.saturating_sub(visible_width(&inner));
                 let before = spare * halves / 2;
@@ -154,7 +190,12 @@ impl Listing {
     pub fn print(&self, repo: &Repo, reference: &Reference, template: &[u8]) -> Result<()> {
         let pieces = parse(template)?;
         let is_colored = Palette::new(repo, "ui", self.color)?.is_on;
-        let mut text = Filler { repo, reference, is_colored }.fill(&pieces, self.language)?;
+        let mut text = Filler {
+            repo,
+            reference,
+            is_colored,
+        }
+        .fill(&pieces, self.language)?;
         let last_color = pieces.iter().rev().find_map(|piece| match piece {
             Piece::Color(code) => Some(code),
             _ => None,

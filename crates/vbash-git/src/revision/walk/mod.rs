@@ -55,7 +55,9 @@ impl<'a> Walk<'a> {
     ) -> Result<Self> {
         let has_hidden = tips.iter().any(|tip| tip.is_hidden);
         if options.needs_ancestry_path && !has_hidden {
-            return Err(fatal!("--ancestry-path given but there are no bottom commits"));
+            return Err(fatal!(
+                "--ancestry-path given but there are no bottom commits"
+            ));
         }
         options.full_history |= options.simplifies_merges || options.needs_ancestry_path;
         if options.simplifies_merges {
@@ -111,7 +113,8 @@ impl<'a> Walk<'a> {
                 let commit = self.repo.commit(id)?;
                 self.lease.grow(200 + 20 * commit.parents.len())?;
                 let keeps_order = self.options.no_walk && self.options.is_unsorted;
-                self.queue.push_at(if keeps_order { 0 } else { commit.seconds }, commit.clone());
+                self.queue
+                    .push_at(if keeps_order { 0 } else { commit.seconds }, commit.clone());
                 place.insert(Node {
                     commit: None,
                     parents: commit.parents.clone(),
@@ -212,7 +215,10 @@ impl<'a> Walk<'a> {
     /// The parents to follow, and whether the commit is idle. If a parent has the same files, the others cannot explain them.
     fn simplify(&self, commit: &Commit) -> Result<(Vec<Id>, bool)> {
         if !self.has_limits() || commit.parents.is_empty() {
-            return Ok((commit.parents.clone(), self.has_limits() && self.is_same(commit, None)?));
+            return Ok((
+                commit.parents.clone(),
+                self.has_limits() && self.is_same(commit, None)?,
+            ));
         }
         let mut verdicts = Vec::new();
         for &parent in commit.parents.iter().take(if self.options.first_parent {
@@ -220,7 +226,10 @@ impl<'a> Walk<'a> {
         } else {
             usize::MAX
         }) {
-            match (self.is_relevant(parent), self.is_same(commit, Some(parent))?) {
+            match (
+                self.is_relevant(parent),
+                self.is_same(commit, Some(parent))?,
+            ) {
                 (true, true) if !self.options.full_history => return Ok((vec![parent], true)),
                 verdict => verdicts.push(verdict),
             }
@@ -279,7 +288,10 @@ impl<'a> Walk<'a> {
         let is_dropped = node.is_equivalent && !self.options.marks_equivalents();
         Ok(!node.is_hidden
             && !is_dropped
-            && self.options.only_left.is_none_or(|is_left| is_left == node.is_left)
+            && self
+                .options
+                .only_left
+                .is_none_or(|is_left| is_left == node.is_left)
             && is_needed
             && self
                 .filter
@@ -358,7 +370,10 @@ impl<'a> Walk<'a> {
         while left > 0 {
             let Some(step) = self.next()? else { break };
             if self.options.shows_boundary {
-                listed.push_owning(20 * step.parents.len(), (step.commit.id, step.parents.clone()))?;
+                listed.push_owning(
+                    20 * step.parents.len(),
+                    (step.commit.id, step.parents.clone()),
+                )?;
             }
             let counts = if self.options.is_reversed {
                 held.push(step).map(|()| true)?

@@ -18,7 +18,14 @@ pub struct Step {
 impl Step {
     /// A commit outside any walk.
     pub fn of(commit: Rc<Commit>) -> Self {
-        Self { parents: commit.parents.clone(), commit, is_left: false, is_equivalent: false, is_boundary: false, source: Rc::default() }
+        Self {
+            parents: commit.parents.clone(),
+            commit,
+            is_left: false,
+            is_equivalent: false,
+            is_boundary: false,
+            source: Rc::default(),
+        }
     }
 
     pub fn mark(&self, marks_sides: bool, marks_equivalents: bool) -> Option<u8> {
@@ -31,4 +38,3 @@ impl Step {
         }
     }
 }
-

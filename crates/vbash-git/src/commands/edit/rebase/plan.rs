@@ -1,13 +1,8 @@
 //! Which commits a rebase repeats.
 
-use crate::diff::lines::{Comparison, Row, hunks, split_lines};
-use crate::diff::{Change, Changes, is_binary};
-use crate::object::checksum;
+use crate::diff::Patches;
 use crate::paths::Pathspec;
 use crate::prelude::*;
-
-/// As in a patch.
-const CONTEXT: usize = 3;
 
 /// The commits of `tip` that none of `hidden` has, parents first, and without merges. One whose
 /// change `upstream` has made too is left out, with a warning.
@@ -19,23 +14,23 @@ pub(super) fn commits_to_pick(
     drops_empty: bool,
 ) -> Result<Buffer<Id>> {
     let ours = repo.commits_between(hidden, tip)?;
-    // Patches are compared only for commits that change the same paths.
-    let mut theirs: HashMap<Id, Vec<Rc<Commit>>> = HashMap::default();
-    for commit in repo
-        .commits_between(&[tip], upstream.unwrap_or(tip))?
-        .iter()
-    {
-        if commit.parents.len() < 2 && !ours.is_empty() {
-            let paths = paths_digest(&changes_of(repo, commit)?)?;
-            theirs.entry(paths).or_default().push(commit.clone());
-        }
+    if ours.is_empty() {
+        return Ok(Buffer::new());
     }
+    let all = Pathspec::default();
+    let theirs = Patches::of(
+        repo,
+        &repo.commits_between(&[tip], upstream.unwrap_or(tip))?,
+        &all,
+    )?;
     let mut picks = Buffer::new();
     for commit in parents_first(&ours, tip)?.iter() {
-        if commit.parents.len() > 1 || drops_empty && changes_of(repo, commit)?.is_empty() {
+        let is_empty = commit.tree == repo.tree_of(commit.parents.first().copied())?;
+        if commit.parents.len() > 1 || drops_empty && is_empty {
             continue;
         }
-        if is_among(repo, commit, &theirs)? {
+        // A commit that was empty from the start is meant to be there.
+        if !is_empty && !theirs.equal_to(commit)?.is_empty() {
             let short = repo.short(commit.id)?;
             repo.note(format!(
                 "warning: skipped previously applied commit {short}"
@@ -45,24 +40,6 @@ pub(super) fn commits_to_pick(
         }
     }
     Ok(picks)
-}
-
-fn is_among(repo: &Repo, commit: &Commit, others: &HashMap<Id, Vec<Rc<Commit>>>) -> Result<bool> {
-    let changes = changes_of(repo, commit)?;
-    let Some(candidates) = others.get(&paths_digest(&changes)?) else {
-        return Ok(false);
-    };
-    // A commit that was empty from the start is meant to be there.
-    if changes.is_empty() {
-        return Ok(false);
-    }
-    let patch = patch_digest(repo, &changes)?;
-    for candidate in candidates {
-        if patch_digest(repo, &changes_of(repo, candidate)?)? == patch {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 fn parents_first(commits: &[Rc<Commit>], tip: Id) -> Result<Buffer<Rc<Commit>>> {
@@ -81,47 +58,4 @@ fn parents_first(commits: &[Rc<Commit>], tip: Id) -> Result<Buffer<Rc<Commit>>> 
         }
     }
     Ok(ordered)
-}
-
-fn changes_of(repo: &Repo, commit: &Commit) -> Result<Changes> {
-    let before = repo.tree_of(commit.parents.first().copied())?;
-    repo.tree_changes([before, commit.tree], &Pathspec::default())
-}
-
-fn paths_digest(changes: &[Change]) -> Result<Id> {
-    let paths = changes.iter().flat_map(|change| [&change.path[..], b"\0"]);
-    checksum(&paths.collect::<Vec<_>>())
-}
-
-/// Equal for two patches that differ only in their line numbers and their white space.
-fn patch_digest(repo: &Repo, changes: &[Change]) -> Result<Id> {
-    let mut patch = Buffer::new();
-    for change in changes {
-        let (old_mode, old_id) = Version::columns(change.old);
-        let (new_mode, new_id) = Version::columns(change.new);
-        patch.extend_from_slice(&bytes![change.path, "\0", old_mode, new_mode])?;
-        let old = repo.content(change.old)?;
-        let new = repo.content(change.new)?;
-        if is_binary(&old) || is_binary(&new) {
-            patch.extend_from_slice(&bytes![old_id.as_slice(), new_id.as_slice()])?;
-            continue;
-        }
-        let old = split_lines(&old)?;
-        let new = split_lines(&new)?;
-        let edits = Comparison::default().edits(&old, &new)?;
-        for hunk in hunks(&edits, CONTEXT, old.len()) {
-            for row in hunk.rows() {
-                let (sign, line) = match row {
-                    Row::Common(index) => (b'=', old[index]),
-                    Row::Deleted(index) => (b'-', old[index]),
-                    Row::Inserted(index) => (b'+', new[index]),
-                };
-                patch.push(sign)?;
-                for word in line.split(u8::is_ascii_whitespace) {
-                    patch.extend_from_slice(word)?;
-                }
-            }
-        }
-    }
-    checksum(&[&patch])
 }

@@ -131,7 +131,7 @@ impl Bases {
         let by_default = named.is_none() && !settings.keeps_base;
         let by_default = by_default && repo.config.flag("rebase.forkpoint")? != Some(false);
         let fork_point = match settings.uses_fork_point.unwrap_or(by_default) {
-            true => fork_point(repo, &name, tip)?,
+            true => repo.fork_point(&name, tip)?,
             false => None,
         };
         let onto_name = match &settings.onto {
@@ -178,27 +178,6 @@ fn new_base(repo: &Repo, name: &[u8]) -> Result<Id> {
         [base] => Ok(base),
         _ => Err(fatal!("'{}': need exactly one merge base", name.as_bstr())),
     }
-}
-
-fn fork_point(repo: &Repo, upstream: &[u8], tip: Id) -> Result<Option<Id>> {
-    let Some(full) = repo.full_name(upstream)? else {
-        return Ok(None);
-    };
-    let log = repo.refs.log(&full)?;
-    let mut earlier = Vec::new();
-    for id in log
-        .iter()
-        .map(|entry| entry.new)
-        .chain(log.last().map(|entry| entry.old))
-    {
-        if repo.store.contains(id)? {
-            earlier.push(id);
-        }
-    }
-    Ok(match repo.merge_bases(tip, &earlier)?[..] {
-        [base] if earlier.contains(&base) => Some(base),
-        _ => None,
-    })
 }
 
 fn steps(repo: &Repo, settings: &Settings, bases: &Bases, tip: Id) -> Result<Buffer<Step>> {

@@ -11,6 +11,9 @@ use crate::prelude::*;
 use crate::pretty::{Mailmap, date};
 use crate::revision::{LineFinder, Origin, Selection, Source, Tip, Tracing, Walk, WalkOptions};
 
+const LEAST_MOVED: usize = 20;
+const LEAST_COPIED: usize = 40;
+
 #[derive(Default)]
 pub struct Settings {
     ranges: Vec<Vec<u8>>,
@@ -21,6 +24,7 @@ pub struct Settings {
     contents: Option<Vec<u8>>,
     abbrev: Option<usize>,
     blanks_boundaries: bool,
+    uses_tabs: bool,
     hides_authors: bool,
     shows_emails: bool,
     shows_names: bool,
@@ -38,6 +42,23 @@ pub static BLAME: Row<Settings> = Row::new(
     "Show which commit each line comes from",
     &[OPTIONS],
     run,
+);
+
+pub static ANNOTATE: Row<Settings> = Row::new(
+    "git annotate",
+    "[OPTION]... [COMMIT|RANGE] [--] FILE",
+    "The same as git blame -c",
+    &[OPTIONS],
+    |repo, settings, args| {
+        run(
+            repo,
+            Settings {
+                uses_tabs: true,
+                ..settings
+            },
+            args,
+        )
+    },
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
@@ -68,16 +89,66 @@ const OPTIONS: &[Opt<Settings>] = &[
         set(&mut s.date, style)
     }),
     Opt::flag("-t", "show raw times", |s| s.date = Some(b"raw".into())),
-    Opt::flag("-b", "leave out the ids of first commits", |s| s.blanks_boundaries = true),
-    Opt::value("--abbrev", "N", "shorten ids to N digits", |s, digits| set(&mut s.abbrev, count(digits)?)),
-    Opt::flag("--first-parent", "follow only first parents", |s| s.tracing.first_parent = true),
-    Opt::value("--since --after", "DATE", "look no further back", |s, date| set(&mut s.since, date)),
-    Opt::value("--ignore-rev", "COMMIT", "look past this commit's changes", |s, name| push(&mut s.ignored, name)),
-    Opt::value("--ignore-revs-file", "FILE", "and past those that FILE lists", |s, file| push(&mut s.ignore_files, file)),
-    Opt::value("--contents", "FILE", "take FILE for the file in the work tree", |s, file| set(&mut s.contents, file)),
+    Opt::flag("-b", "leave out the ids of first commits", |s| {
+        s.blanks_boundaries = true
+    }),
+    Opt::value("--abbrev", "N", "shorten ids to N digits", |s, digits| {
+        set(&mut s.abbrev, count(digits)?)
+    }),
+    Opt::flag("--first-parent", "follow only first parents", |s| {
+        s.tracing.first_parent = true
+    }),
+    Opt::value(
+        "--since --after",
+        "DATE",
+        "look no further back",
+        |s, date| set(&mut s.since, date),
+    ),
+    Opt::value(
+        "--ignore-rev",
+        "COMMIT",
+        "look past this commit's changes",
+        |s, name| push(&mut s.ignored, name),
+    ),
+    Opt::value(
+        "--ignore-revs-file",
+        "FILE",
+        "and past those that FILE lists",
+        |s, file| push(&mut s.ignore_files, file),
+    ),
+    Opt::value(
+        "--contents",
+        "FILE",
+        "take FILE for the file in the work tree",
+        |s, file| set(&mut s.contents, file),
+    ),
     Opt::flag("--minimal", "", |s| s.tracing.comparison.is_minimal = true),
     Opt::flag("--progress --no-progress", "", |_| {}),
-    Opt::unsupported("-M -C", "lines that were moved or copied are not detected"),
+    Opt::optional(
+        "-M",
+        "N",
+        "follow lines that moved within the file",
+        |s, least| {
+            set(
+                &mut s.tracing.least_moved,
+                least.map_or(Ok(LEAST_MOVED), count)?,
+            )
+        },
+    ),
+    Opt::optional(
+        "-C",
+        "N",
+        "and those from other files; repeat it to look further",
+        |s, least| {
+            s.tracing.least_moved.get_or_insert(LEAST_MOVED);
+            s.tracing.copy_effort += 1;
+            set(
+                &mut s.tracing.least_copied,
+                least.map_or(Ok(LEAST_COPIED), count)?,
+            )
+        },
+    ),
+    Opt::flag("-c", "part the columns with tabs", |s| s.uses_tabs = true),
     Opt::flag("-p --porcelain", "a form for programs", |s| {
         s.porcelain = Some(false)
     }),
@@ -102,11 +173,22 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     let has_dashes = args.paths.is_some();
     let mut words = args.all();
     // The file may also come before its revision.
-    if let [_, last] = &words[..] && !has_dashes && !repo.is_existing_path(last)? && repo.tips(last)?.is_some() {
+    if let [_, last] = &words[..]
+        && !has_dashes
+        && !repo.is_existing_path(last)?
+        && repo.tips(last)?.is_some()
+    {
         words.reverse();
     }
     let path = repo.resolve_path(&words.pop().ok_or_else(|| wrong_usage("blame"))?)?;
-    let mut tips = Selection::parse(repo, Args { words, paths: Some(Vec::new()) })?.tips;
+    let mut tips = Selection::parse(
+        repo,
+        Args {
+            words,
+            paths: Some(Vec::new()),
+        },
+    )?
+    .tips;
     let start = match tips.iter().filter(|tip| !tip.is_hidden).collect::<Vec<_>>()[..] {
         [] => uncommitted(repo, path.clone(), settings.contents.as_deref())?,
         [tip] if settings.contents.is_none() => committed(repo, &tip.name, path.clone())?,
@@ -122,14 +204,22 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
         let mut options = WalkOptions::default();
         options.since = settings.since.clone();
         let inside = tracing.inside.insert(HashSet::default());
-        Walk::new(repo, &tips, options, Pathspec::default())?.each(|_, step| lease.grow(48).map(|()| inside.insert(step.commit.id)))?;
+        Walk::new(repo, &tips, options, Pathspec::default())?
+            .each(|_, step| lease.grow(48).map(|()| inside.insert(step.commit.id)))?;
     }
     let text = repo.blob(start.version.id)?;
     let lines = split_lines(&text)?;
     lease.grow(lines.len() * 4 * size_of::<Origin>())?;
-    let ranges = LineFinder { repo, path: &path, lines: &lines }.ranges(&settings.ranges)?;
+    let ranges = LineFinder {
+        repo,
+        path: &path,
+        lines: &lines,
+    }
+    .ranges(&settings.ranges)?;
     let mut wanted = Buffer::new();
-    for line in (0..lines.len()).filter(|line| ranges.is_empty() || ranges.iter().any(|range| range.contains(line))) {
+    for line in (0..lines.len())
+        .filter(|line| ranges.is_empty() || ranges.iter().any(|range| range.contains(line)))
+    {
         wanted.push((line, line))?;
     }
     let origins = repo.origins(start, wanted, &tracing)?.into_iter().collect();
@@ -172,8 +262,15 @@ fn uncommitted(repo: &Repo, path: Vec<u8>, contents: Option<&[u8]>) -> Result<So
     )?;
     let version = match contents {
         Some(file) => {
-            let content = repo.cx.input(file).and_then(|mut input| input.read_all()).context(|| format!("cannot open '{}'", file.as_bstr()))?;
-            Some(Version { id: repo.store.draft(ObjectKind::Blob, content)?, ..entry.version })
+            let content = repo
+                .cx
+                .input(file)
+                .and_then(|mut input| input.read_all())
+                .context(|| format!("cannot open '{}'", file.as_bstr()))?;
+            Some(Version {
+                id: repo.store.draft(ObjectKind::Blob, content)?,
+                ..entry.version
+            })
         }
         None => repo.probe().version(&path, &entry)?,
     };
@@ -212,16 +309,29 @@ fn uncommitted(repo: &Repo, path: Vec<u8>, contents: Option<&[u8]>) -> Result<So
 /// The commits of `--ignore-rev`, and those that files list.
 fn ignored_commits(repo: &Repo, settings: &Settings) -> Result<HashSet<Id>> {
     let mut ignored = HashSet::default();
-    for file in repo.config.all("blame.ignorerevsfile").chain(settings.ignore_files.iter().map(Vec::as_slice)) {
+    for file in repo
+        .config
+        .all("blame.ignorerevsfile")
+        .chain(settings.ignore_files.iter().map(Vec::as_slice))
+    {
         if file.is_empty() {
             ignored.clear();
             continue;
         }
-        let place = crate::paths::absolute(repo.work_tree.as_deref().unwrap_or(&repo.git_dir), file);
-        let text = repo.cx.read_file(&place).context(|| format!("could not open object name list: {}", file.as_bstr()))?;
-        for line in text.lines().map(|line| line.split_str("#").next().unwrap_or_default().trim_ascii()).filter(|line| !line.is_empty()) {
+        let place =
+            crate::paths::absolute(repo.work_tree.as_deref().unwrap_or(&repo.git_dir), file);
+        let text = repo
+            .cx
+            .read_file(&place)
+            .context(|| format!("could not open object name list: {}", file.as_bstr()))?;
+        for line in text
+            .lines()
+            .map(|line| line.split_str("#").next().unwrap_or_default().trim_ascii())
+            .filter(|line| !line.is_empty())
+        {
             tick()?;
-            let id = Id::from_hex(line).map_err(|_| fatal!("invalid object name: {}", line.as_bstr()))?;
+            let id = Id::from_hex(line)
+                .map_err(|_| fatal!("invalid object name: {}", line.as_bstr()))?;
             if repo.store.contains(id)? {
                 ignored.insert(id);
             }

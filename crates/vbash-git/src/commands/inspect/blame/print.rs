@@ -16,11 +16,22 @@ impl Blame<'_> {
         let commit = &origin.source.commit;
         let config = &self.repo.config;
         let marks = [
-            ('^', self.is_boundary(commit)),
-            ('*', self.tracing.ignored.contains(&commit.id) && config.is_on("blame.markunblamablelines")),
-            ('?', origin.is_guessed && config.is_on("blame.markignoredlines")),
+            ('^', self.is_boundary(commit) && !self.settings.uses_tabs),
+            (
+                '*',
+                self.tracing.ignored.contains(&commit.id)
+                    && config.is_on("blame.markunblamablelines"),
+            ),
+            (
+                '?',
+                origin.is_guessed && config.is_on("blame.markignoredlines"),
+            ),
         ];
-        marks.iter().filter(|(_, applies)| *applies).map(|(mark, _)| mark).collect()
+        marks
+            .iter()
+            .filter(|(_, applies)| *applies)
+            .map(|(mark, _)| mark)
+            .collect()
     }
 
     fn text(&self, place: usize) -> &[u8] {
@@ -60,10 +71,18 @@ impl Blame<'_> {
         let digits = if settings.has_full_ids {
             40
         } else {
-            settings.abbrev.map_or_else(|| repo.default_abbrev(), Ok)?.max(4) + 1
+            settings
+                .abbrev
+                .map_or_else(|| repo.default_abbrev(), Ok)?
+                .max(4)
+                + 1
         }
         .min(40);
-        let style = settings.date.as_deref().or(repo.config.get("blame.date")).unwrap_or(b"iso");
+        let style = settings
+            .date
+            .as_deref()
+            .or(repo.config.get("blame.date"))
+            .unwrap_or(b"iso");
         for (place, origin) in &self.origins {
             tick()?;
             let commit = &origin.source.commit;
@@ -71,6 +90,22 @@ impl Blame<'_> {
             row.truncate(digits);
             if settings.blanks_boundaries && self.is_boundary(commit) {
                 row.fill(b' ');
+            }
+            if settings.uses_tabs {
+                let (name, time) = author(origin);
+                let when = date::format(repo.cx, time, style)?;
+                let gap = " ".repeat(10usize.saturating_sub(name.len()));
+                repo.cx.out.line(&bytes![
+                    row,
+                    "\t(",
+                    gap,
+                    name,
+                    "\t",
+                    when,
+                    format!("\t{})", place + 1),
+                    self.text(*place)
+                ])?;
+                continue;
             }
             if shows_names {
                 row.extend(bytes![" ", padded(&origin.source.path, name_width)]);
@@ -83,11 +118,12 @@ impl Blame<'_> {
                 let when = padded(
                     &date::format(repo.cx, time, style)?,
                     match style {
- b"relative" => 22,
- b"default" => 30,
- b"rfc" | b"rfc2822" => 31,
- b"human" => 16,
- _ => 0 },
+                        b"relative" => 22,
+                        b"default" => 30,
+                        b"rfc" | b"rfc2822" => 31,
+                        b"human" => 16,
+                        _ => 0,
+                    },
                 );
                 row.extend(bytes![" (", padded(&name, author_width), " ", when]);
             }
@@ -107,6 +143,13 @@ impl Blame<'_> {
                 && first.line + 1 == next.line
                 && first.source.commit.id == next.source.commit.id
         };
+        let mut paths = HashMap::<Id, HashSet<&[u8]>>::default();
+        for (_, origin) in &self.origins {
+            paths
+                .entry(origin.source.commit.id)
+                .or_default()
+                .insert(&origin.source.path);
+        }
         for run in self.origins.chunk_by(is_run) {
             for (index, (place, origin)) in run.iter().enumerate() {
                 let length = if index == 0 {
@@ -123,6 +166,9 @@ impl Blame<'_> {
                 )?;
                 if described.insert(origin.source.commit.id) || repeats {
                     self.describe(origin)?;
+                    self.name_file(origin)?;
+                } else if index == 0 && paths[&origin.source.commit.id].len() > 1 {
+                    self.name_file(origin)?;
                 }
                 out.line(&bytes!["\t", self.text(*place)])?;
             }
@@ -131,11 +177,8 @@ impl Blame<'_> {
     }
 
     fn describe(&self, origin: &Origin) -> Result<()> {
-        let (out, commit, quoting) = (
-            &self.repo.cx.out,
-            &origin.source.commit,
-            Quoting::of(&self.repo.config, false)?,
-        );
+        let out = &self.repo.cx.out;
+        let commit = &origin.source.commit;
         for (role, who) in [
             ("author", commit.author()),
             ("committer", commit.committer()),
@@ -157,7 +200,12 @@ impl Blame<'_> {
             } else {
                 ""
             }
-        ])?;
+        ])
+    }
+
+    fn name_file(&self, origin: &Origin) -> Result<()> {
+        let out = &self.repo.cx.out;
+        let quoting = Quoting::of(&self.repo.config, false)?;
         if let Some(previous) = &origin.previous {
             out.line(&bytes![
                 format!("previous {} ", previous.commit.id),

@@ -55,21 +55,38 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     } else if let Some(folder) = settings.folder.as_ref().filter(|folder| !folder.is_empty()) {
         output::create_folder(repo.cx, folder)?;
     }
-    Series { repo, settings: &settings, paths, commits, printer: Printer::new(repo, style)?, mailbox }.write()
+    Series {
+        repo,
+        settings: &settings,
+        paths,
+        commits,
+        printer: Printer::new(repo, style)?,
+        mailbox,
+    }
+    .write()
 }
 
 impl Settings {
     fn style(&self, mail: Mail) -> Style {
         let mut style = Style::default();
         style.mail = mail;
-        style.layout = Some(if self.quotes_from_lines { Layout::Mboxrd } else { Layout::Email });
+        style.layout = Some(if self.quotes_from_lines {
+            Layout::Mboxrd
+        } else {
+            Layout::Email
+        });
         style.color = Some(When::Never);
         style
     }
 }
 
 /// The commits that are no merges, oldest first.
-fn select(repo: &Repo, settings: &Settings, mut selection: Selection, paths: &Pathspec) -> Result<Buffer<Rc<Commit>>> {
+fn select(
+    repo: &Repo,
+    settings: &Settings,
+    mut selection: Selection,
+    paths: &Pathspec,
+) -> Result<Buffer<Rc<Commit>>> {
     let mut walk = settings.walk.clone();
     let is_bounded = walk.max_count.is_some() || settings.starts_at_root;
     match &mut selection.tips[..] {
@@ -78,20 +95,35 @@ fn select(repo: &Repo, settings: &Settings, mut selection: Selection, paths: &Pa
         // One commit stands for all that has come since.
         [since] if !is_bounded => {
             since.is_hidden = true;
-            selection.tips.push(Tip::shown(repo.require(b"HEAD", ObjectKind::Commit)?, b"HEAD"));
+            selection.tips.push(Tip::shown(
+                repo.require(b"HEAD", ObjectKind::Commit)?,
+                b"HEAD",
+            ));
         }
         _ => {}
     }
     let mut upstream = Buffer::new();
     if settings.skips_applied {
-        let [old, new] = &selection.tips[..] else { return Err(fatal!("need exactly one range")) };
-        let [old, new] = if old.is_hidden { [old, new] } else { [new, old] };
+        let [old, new] = &selection.tips[..] else {
+            return Err(fatal!("need exactly one range"));
+        };
+        let [old, new] = if old.is_hidden {
+            [old, new]
+        } else {
+            [new, old]
+        };
         upstream = repo.commits_between(&[new.id], old.id)?;
     }
     let applied = Patches::of(repo, &upstream, paths)?;
     walk.max_parents = Some(1);
     let mut commits = Buffer::new();
-    Walk::new(repo, &selection.tips, walk, Pathspec::parse(repo, &selection.paths)?)?.each(|_, step| {
+    Walk::new(
+        repo,
+        &selection.tips,
+        walk,
+        Pathspec::parse(repo, &selection.paths)?,
+    )?
+    .each(|_, step| {
         if upstream.is_empty() || applied.equal_to(&step.commit)?.is_empty() {
             commits.push(step.commit)?;
         }
@@ -102,7 +134,11 @@ fn select(repo: &Repo, settings: &Settings, mut selection: Selection, paths: &Pa
 }
 
 fn mail(repo: &Repo, settings: &Settings) -> Result<Mail> {
-    let mut mail = Mail { has_zero_id: settings.has_zero_ids, keeps_subject_lines: settings.keeps_subject, ..Mail::default() };
+    let mut mail = Mail {
+        has_zero_id: settings.has_zero_ids,
+        keeps_subject_lines: settings.keeps_subject,
+        ..Mail::default()
+    };
     if let Some(id) = &settings.in_reply_to {
         let id = id.trim_with(|c| matches!(c, '<' | '>' | ' '));
         mail.headers[0] = bytes!["In-Reply-To: <", id, ">\nReferences: <", id, ">\n"];
@@ -110,7 +146,11 @@ fn mail(repo: &Repo, settings: &Settings) -> Result<Mail> {
     for header in &settings.headers {
         mail.headers[1].extend(bytes![header.trim_ascii_end(), "\n"]);
     }
-    for (name, people) in ["To: ", "Cc: "].into_iter().zip(&settings.recipients).filter(|(_, people)| !people.is_empty()) {
+    for (name, people) in ["To: ", "Cc: "]
+        .into_iter()
+        .zip(&settings.recipients)
+        .filter(|(_, people)| !people.is_empty())
+    {
         mail.headers[1].extend(bytes![name, bstr::join(",\n    ", people), "\n"]);
     }
     mail.sender = match &settings.sender {
@@ -138,11 +178,19 @@ impl Series<'_> {
             let number = self.settings.first_number.unwrap_or(1) + at;
             let commit = self.commits[at].clone();
             self.printer.style.mail.prefix = Some(self.prefix(number));
-            let subject = commit.message().trim_ascii_start().lines().next().unwrap_or_default();
+            let subject = commit
+                .message()
+                .trim_ascii_start()
+                .lines()
+                .next()
+                .unwrap_or_default();
             let out = self.open(number, &file_name(subject))?;
             let old = self.repo.tree_of(commit.parents.first().copied())?;
             let changes = self.repo.tree_changes([old, commit.tree], &self.paths)?;
-            let changes = self.settings.diff.refine_against(self.repo, changes, Some(old))?;
+            let changes = self
+                .settings
+                .diff
+                .refine_against(self.repo, changes, Some(old))?;
             // As in git, an empty commit leaves an empty file.
             if changes.is_empty() && !self.settings.keeps_empty {
                 continue;
@@ -153,7 +201,11 @@ impl Series<'_> {
             has_written = true;
             out.write(&self.printer.render(&Shown::of(&Step::of(commit)))?)?;
             if !changes.is_empty() {
-                out.line(if self.settings.diff.formats.stat { b"---" } else { b"" })?;
+                out.line(if self.settings.diff.formats.stat {
+                    b"---"
+                } else {
+                    b""
+                })?;
                 let mut report = Report::new(self.repo, &self.settings.diff)?;
                 report.out = out.clone();
                 report.show(&changes)?;
@@ -173,13 +225,25 @@ impl Series<'_> {
             return Vec::new();
         }
         let mut words = vec![settings.subject_prefix.clone().unwrap_or(b"PATCH".into())];
-        words.extend(settings.version.as_ref().map(|version| bytes!["v", version]));
-        if settings.is_numbered.unwrap_or(self.commits.len() > 1 || settings.has_cover_letter == Some(true)) {
+        words.extend(
+            settings
+                .version
+                .as_ref()
+                .map(|version| bytes!["v", version]),
+        );
+        if settings
+            .is_numbered
+            .unwrap_or(self.commits.len() > 1 || settings.has_cover_letter == Some(true))
+        {
             let total = (self.commits.len() + settings.first_number.unwrap_or(1) - 1).to_string();
             words.push(format!("{number:0width$}/{total}", width = total.len()).into());
         }
         words.retain(|word| !word.is_empty());
-        if words.is_empty() { Vec::new() } else { bytes!["[", bstr::join(" ", words), "] "] }
+        if words.is_empty() {
+            Vec::new()
+        } else {
+            bytes!["[", bstr::join(" ", words), "] "]
+        }
     }
 
     fn open(&self, number: usize, title: &[u8]) -> Result<Output> {
@@ -188,9 +252,18 @@ impl Series<'_> {
         }
         let settings = self.settings;
         let suffix = settings.suffix.as_deref().unwrap_or(b".patch");
-        let version = settings.version.as_ref().map(|version| bytes![file_name(&bytes!["v", version]), "-"]);
+        let version = settings
+            .version
+            .as_ref()
+            .map(|version| bytes![file_name(&bytes!["v", version]), "-"]);
         let mut name = bytes![version.unwrap_or_default(), format!("{number:04}-"), title];
-        name.truncate(settings.longest_name.unwrap_or(MAX_NAME).saturating_sub(suffix.len() + 1).max("0000".len()));
+        name.truncate(
+            settings
+                .longest_name
+                .unwrap_or(MAX_NAME)
+                .saturating_sub(suffix.len() + 1)
+                .max("0000".len()),
+        );
         name.extend(suffix);
         if settings.has_bare_numbers {
             name = number.to_string().into();
@@ -206,16 +279,24 @@ impl Series<'_> {
     fn close(&self, out: &Output) -> Result<()> {
         let signature = self.settings.signature.as_deref().unwrap_or(VERSION);
         if !signature.is_empty() {
-            out.line(&bytes!["-- \n", signature.strip_suffix(b"\n").unwrap_or(signature), "\n"])?;
+            out.line(&bytes![
+                "-- \n",
+                signature.strip_suffix(b"\n").unwrap_or(signature),
+                "\n"
+            ])?;
         }
         out.flush()
     }
 
     fn base(&self, out: &Output) -> Result<()> {
-        let Some(name) = &self.settings.base else { return Ok(()) };
+        let Some(name) = &self.settings.base else {
+            return Ok(());
+        };
         let base = self.repo.require(name, ObjectKind::Commit)?;
         if self.commits[0].parents != [base] {
-            return Err(fatal!("--base is only supported for the parent of the first commit"));
+            return Err(fatal!(
+                "--base is only supported for the parent of the first commit"
+            ));
         }
         writeln!(out, "\nbase-commit: {base}")
     }
@@ -224,10 +305,19 @@ impl Series<'_> {
         let repo = self.repo;
         let last = &self.commits[self.commits.len() - 1];
         let is_ascii = self.commits.iter().all(|commit| commit.data.is_ascii());
-        out.write(&self.printer.mail_headers(last.id, &repo.identity(Role::Committer)?, b"*** SUBJECT HERE ***", is_ascii)?)?;
+        out.write(&self.printer.mail_headers(
+            last.id,
+            &repo.identity(Role::Committer)?,
+            b"*** SUBJECT HERE ***",
+            is_ascii,
+        )?)?;
         out.line(b"*** BLURB HERE ***\n")?;
         let mut shortlog = Shortlog::default();
-        shortlog.wrap = Some(Wrap { width: STAT_WIDTH, indents: [2, 4], taken: 0 });
+        shortlog.wrap = Some(Wrap {
+            width: STAT_WIDTH,
+            indents: [2, 4],
+            taken: 0,
+        });
         let mailmap = crate::pretty::Mailmap::load(repo)?;
         for commit in self.commits.iter().rev() {
             shortlog.add(mailmap.apply(commit.author()).name, &commit.subject())?;

@@ -5,7 +5,14 @@ use vbash_toolkit::regex::{Options, Regex};
 use crate::prelude::*;
 
 #[derive(Clone)]
-pub enum Token { Pattern(Vec<u8>), File(Vec<u8>), And, Not, Open, Close }
+pub enum Token {
+    Pattern(Vec<u8>),
+    File(Vec<u8>),
+    And,
+    Not,
+    Open,
+    Close,
+}
 
 pub enum Expression {
     Pattern(Box<Regex>),
@@ -28,32 +35,60 @@ struct Parser<'a> {
 
 impl Patterns {
     /// With `keeps_apart`, even plain alternatives are compiled one by one.
-    pub fn compile(cx: &Context, typed: &[Token], options: Options, keeps_apart: bool) -> Result<Self> {
+    pub fn compile(
+        cx: &Context,
+        typed: &[Token],
+        options: Options,
+        keeps_apart: bool,
+    ) -> Result<Self> {
         let mut tokens = Buffer::new();
         for token in typed {
             let text = match token {
                 Token::Pattern(text) => Buffer::adopt(text.clone())?,
-                Token::File(name) => cx.input(name).and_then(|mut input| input.read_all()).context(|| format!("cannot open '{}'", name.as_bstr()))?,
+                Token::File(name) => cx
+                    .input(name)
+                    .and_then(|mut input| input.read_all())
+                    .context(|| format!("cannot open '{}'", name.as_bstr()))?,
                 other => {
                     tokens.push(other.clone())?;
                     continue;
                 }
             };
-            for line in text.split_str("\n").filter(|line| !line.is_empty() || matches!(token, Token::Pattern(_))) {
+            for line in text
+                .split_str("\n")
+                .filter(|line| !line.is_empty() || matches!(token, Token::Pattern(_)))
+            {
                 tokens.push_owning(line.len(), Token::Pattern(line.to_vec()))?;
             }
         }
-        let patterns = || tokens.iter().filter_map(|token| if let Token::Pattern(text) = token { Some(&text[..]) } else { None });
+        let patterns = || {
+            tokens.iter().filter_map(|token| {
+                if let Token::Pattern(text) = token {
+                    Some(&text[..])
+                } else {
+                    None
+                }
+            })
+        };
         let any = Regex::any_of(patterns(), options)?;
         if !keeps_apart && patterns().count() == tokens.len() {
-            return Ok(Self { any, alternatives: None });
+            return Ok(Self {
+                any,
+                alternatives: None,
+            });
         }
-        let mut parser = Parser { tokens: &tokens, options };
+        let mut parser = Parser {
+            tokens: &tokens,
+            options,
+        };
         let alternatives = parser.alternatives()?;
         if !parser.tokens.is_empty() {
             return Err(fatal!("unmatched parenthesis"));
         }
-        Ok(Self { any, alternatives: Some(alternatives) })
+        Ok(Self {
+            any,
+            alternatives: Some(alternatives),
+        })
     }
 
     pub fn matches(&self, line: &[u8]) -> Result<bool> {
@@ -102,11 +137,16 @@ impl Parser<'_> {
     fn operand(&mut self) -> Result<Expression> {
         tick()?;
         match self.tokens.split_off_first() {
-            Some(Token::Pattern(text)) => Ok(Expression::Pattern(Box::new(Regex::new(text, self.options)?))),
+            Some(Token::Pattern(text)) => Ok(Expression::Pattern(Box::new(Regex::new(
+                text,
+                self.options,
+            )?))),
             Some(Token::Not) => Ok(Expression::Not(Box::new(self.operand()?))),
             Some(Token::Open) => {
                 let inner = self.alternatives()?;
-                self.tokens.split_off_first().ok_or_else(|| fatal!("unmatched parenthesis"))?;
+                self.tokens
+                    .split_off_first()
+                    .ok_or_else(|| fatal!("unmatched parenthesis"))?;
                 Ok(Expression::Any(inner))
             }
             _ => Err(fatal!("incomplete pattern expression")),

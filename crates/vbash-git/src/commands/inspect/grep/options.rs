@@ -53,11 +53,21 @@ pub const OPTIONS: &[Opt<Settings>] = &[
     Opt::value("-e", "PATTERN", "search for this too", |s, pattern| {
         push(&mut s.tokens, Token::Pattern(pattern.to_vec()))
     }),
-    Opt::value("-f", "FILE", "and for each line of FILE", |s, file| push(&mut s.tokens, Token::File(file.to_vec()))),
-    Opt::flag("--and", "both patterns must match a line; ( and ) group them", |s| s.tokens.push(Token::And)),
+    Opt::value("-f", "FILE", "and for each line of FILE", |s, file| {
+        push(&mut s.tokens, Token::File(file.to_vec()))
+    }),
+    Opt::flag(
+        "--and",
+        "both patterns must match a line; ( and ) group them",
+        |s| s.tokens.push(Token::And),
+    ),
     Opt::flag("--or", "one must, which is the default", |_| {}),
     Opt::flag("--not", "the next must not", |s| s.tokens.push(Token::Not)),
-    Opt::flag("--all-match", "each alternative must match in a file", |s| s.needs_all = true),
+    Opt::flag(
+        "--all-match",
+        "each alternative must match in a file",
+        |s| s.needs_all = true,
+    ),
     Opt::operand(|s, word| match word {
         b"(" => push(&mut s.tokens, Token::Open),
         b")" => push(&mut s.tokens, Token::Close),
@@ -66,7 +76,9 @@ pub const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-E --extended-regexp", "patterns are extended", |s| {
         s.syntax = Some(Syntax::Extended)
     }),
-    Opt::flag("-G --basic-regexp", "they are basic", |s| s.syntax = Some(Syntax::Basic)),
+    Opt::flag("-G --basic-regexp", "they are basic", |s| {
+        s.syntax = Some(Syntax::Basic)
+    }),
     Opt::flag("-F --fixed-strings", "they are plain text", |s| {
         s.syntax = Some(Syntax::Fixed)
     }),
@@ -122,12 +134,26 @@ pub const OPTIONS: &[Opt<Settings>] = &[
         s.numbers_lines = Some(true)
     }),
     Opt::flag("--no-line-number", "", |s| s.numbers_lines = Some(false)),
-    Opt::flag("--column", "show where the first match starts", |s| s.numbers_columns = true),
-    Opt::flag("--heading", "show each name once, above its lines", |s| s.has_headings = true),
-    Opt::flag("--break", "leave a line between files", |s| s.parts_files = true),
-    Opt::flag("-p --show-function", "show the line that starts the function", |s| s.names_functions = true),
-    Opt::flag("-W --function-context", "show the whole function", |s| s.shows_functions = true),
-    Opt::digits("the same as -C NUM", |s, n| count(n).map(|n| s.context = [n, n])),
+    Opt::flag("--column", "show where the first match starts", |s| {
+        s.numbers_columns = true
+    }),
+    Opt::flag("--heading", "show each name once, above its lines", |s| {
+        s.has_headings = true
+    }),
+    Opt::flag("--break", "leave a line between files", |s| {
+        s.parts_files = true
+    }),
+    Opt::flag(
+        "-p --show-function",
+        "show the line that starts the function",
+        |s| s.names_functions = true,
+    ),
+    Opt::flag("-W --function-context", "show the whole function", |s| {
+        s.shows_functions = true
+    }),
+    Opt::digits("the same as -C NUM", |s, n| {
+        count(n).map(|n| s.context = [n, n])
+    }),
     Opt::flag("-h", "show no names", |s| s.hides_names = true),
     Opt::flag("-H", "show them", |s| s.hides_names = false),
     Opt::flag("--full-name", "show paths from the top", |s| {
@@ -144,17 +170,38 @@ pub const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--untracked", "search untracked files too", |s| {
         s.takes_untracked = true
     }),
-    Opt::flag("--no-index", "search files whether or not they are tracked", |s| s.has_no_index = true),
-    Opt::flag("--exclude-standard", "but not ignored ones", |s| s.heeds_ignore_files = Some(true)),
-    Opt::flag("--no-exclude-standard", "ignored ones too", |s| s.heeds_ignore_files = Some(false)),
-    Opt::flag("--recurse-submodules", "search submodules too", |s| s.enters_submodules = true),
-    Opt::value("--max-depth", "N", "go down at most N folders", |s, depth| {
-        s.max_depth = if depth == b"-1" { None } else { Some(count(depth)?) };
-        Ok(())
+    Opt::flag(
+        "--no-index",
+        "search files whether or not they are tracked",
+        |s| s.has_no_index = true,
+    ),
+    Opt::flag("--exclude-standard", "but not ignored ones", |s| {
+        s.heeds_ignore_files = Some(true)
     }),
+    Opt::flag("--no-exclude-standard", "ignored ones too", |s| {
+        s.heeds_ignore_files = Some(false)
+    }),
+    Opt::flag("--recurse-submodules", "search submodules too", |s| {
+        s.enters_submodules = true
+    }),
+    Opt::value(
+        "--max-depth",
+        "N",
+        "go down at most N folders",
+        |s, depth| {
+            s.max_depth = if depth == b"-1" {
+                None
+            } else {
+                Some(count(depth)?)
+            };
+            Ok(())
+        },
+    ),
     Opt::flag("-r --recursive", "", |s| s.max_depth = None),
     Opt::flag("--no-recursive", "", |s| s.max_depth = Some(0)),
-    Opt::optional("--color", "WHEN", "always, never or auto", |s, when| set(&mut s.color, When::of_option(when)?)),
+    Opt::optional("--color", "WHEN", "always, never or auto", |s, when| {
+        set(&mut s.color, When::of_option(when)?)
+    }),
     Opt::flag("--no-color", "", |s| s.color = Some(When::Never)),
     Opt::value("--threads", "N", "", |_, threads| count(threads).map(drop)),
     Opt::flag("--no-textconv", "", |_| {}),
@@ -164,10 +211,25 @@ impl Settings {
     /// Fills in the `grep.*` settings.
     pub fn configure(&mut self, repo: &Repo) -> Result<()> {
         let config = &repo.config;
-        let usual = if config.is_on("grep.extendedregexp") { Syntax::Extended } else { Syntax::Basic };
-        let kinds = [("default", usual), ("basic", Syntax::Basic), ("extended", Syntax::Extended), ("fixed", Syntax::Fixed), ("perl", Syntax::Perl)];
-        self.syntax.get_or_insert(choose("grep.patternType", config.get("grep.patterntype").unwrap_or(b"default"), &kinds)?);
-        self.numbers_lines.get_or_insert(config.is_on("grep.linenumber"));
+        let usual = if config.is_on("grep.extendedregexp") {
+            Syntax::Extended
+        } else {
+            Syntax::Basic
+        };
+        let kinds = [
+            ("default", usual),
+            ("basic", Syntax::Basic),
+            ("extended", Syntax::Extended),
+            ("fixed", Syntax::Fixed),
+            ("perl", Syntax::Perl),
+        ];
+        self.syntax.get_or_insert(choose(
+            "grep.patternType",
+            config.get("grep.patterntype").unwrap_or(b"default"),
+            &kinds,
+        )?);
+        self.numbers_lines
+            .get_or_insert(config.is_on("grep.linenumber"));
         self.numbers_columns |= config.is_on("grep.column");
         self.has_full_names |= config.is_on("grep.fullname");
         Ok(())

@@ -30,28 +30,49 @@ struct Colors {
 
 impl Colors {
     fn load(repo: &Repo, palette: Palette) -> Result<Self> {
-        let of_matches = repo.config.get("color.grep.match").unwrap_or(b"bold red").to_str_lossy();
+        let of_matches = repo
+            .config
+            .get("color.grep.match")
+            .unwrap_or(b"bold red")
+            .to_str_lossy();
         Ok(Self {
             name: palette.get("grep.filename", "magenta")?,
             line_number: palette.get("grep.linenumber", "green")?,
             column: palette.get("grep.column", "green")?,
             separator: palette.get("grep.separator", "cyan")?,
             lines: [
-                [palette.get("grep.selected", "")?, palette.get("grep.matchselected", &of_matches)?],
-                [palette.get("grep.context", "")?, palette.get("grep.matchcontext", &of_matches)?],
-                [palette.get("grep.function", "")?, palette.get("grep.matchcontext", &of_matches)?],
+                [
+                    palette.get("grep.selected", "")?,
+                    palette.get("grep.matchselected", &of_matches)?,
+                ],
+                [
+                    palette.get("grep.context", "")?,
+                    palette.get("grep.matchcontext", &of_matches)?,
+                ],
+                [
+                    palette.get("grep.function", "")?,
+                    palette.get("grep.matchcontext", &of_matches)?,
+                ],
             ],
         })
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role { Selected, Context, Function }
+enum Role {
+    Selected,
+    Context,
+    Function,
+}
 
 impl<'a> Search<'a> {
     pub fn new(repo: &'a Repo<'a>, settings: &'a Settings) -> Result<Self> {
         let usual = Options::new(settings.syntax.unwrap_or(Syntax::Basic), repo.cx.is_utf8());
-        let options = Options { ignore_case: settings.ignores_case, extent: settings.extent, ..usual };
+        let options = Options {
+            ignore_case: settings.ignores_case,
+            extent: settings.extent,
+            ..usual
+        };
         Ok(Self {
             repo,
             settings,
@@ -74,20 +95,37 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         let mut lines = Buffer::new();
-        if settings.is_inverted || self.patterns.alternatives.is_some() || self.patterns.any.find_line(text, 0, b'\n')?.is_some() {
-            text.lines_with_terminator().try_for_each(|line| lines.push(line.strip_suffix(b"\n").unwrap_or(line)))?;
+        if settings.is_inverted
+            || self.patterns.alternatives.is_some()
+            || self.patterns.any.find_line(text, 0, b'\n')?.is_some()
+        {
+            text.lines_with_terminator()
+                .try_for_each(|line| lines.push(line.strip_suffix(b"\n").unwrap_or(line)))?;
         }
         let selected = self.select(&lines)?;
         if selected.is_empty() != (settings.answer == Answer::OtherNames) {
             return Ok(());
         }
-        let prefix: &[u8] = if settings.has_full_names { b"" } else { &self.repo.prefix };
-        let name = self.colors.name.tint(bytes![tree, self.quoting.relative(path, prefix)]);
+        let prefix: &[u8] = if settings.has_full_names {
+            b""
+        } else {
+            &self.repo.prefix
+        };
+        let name = self
+            .colors
+            .name
+            .tint(bytes![tree, self.quoting.relative(path, prefix)]);
         match settings.answer {
             Answer::Status => {}
-            Answer::Names | Answer::OtherNames => cx.out.write(&bytes![name, self.quoting.terminator()])?,
+            Answer::Names | Answer::OtherNames => {
+                cx.out.write(&bytes![name, self.quoting.terminator()])?
+            }
             Answer::Count if settings.hides_names => writeln!(cx.out, "{}", selected.len())?,
-            Answer::Count => cx.out.line(&bytes![name, self.separator(Role::Selected), selected.len().to_string()])?,
+            Answer::Count => cx.out.line(&bytes![
+                name,
+                self.separator(Role::Selected),
+                selected.len().to_string()
+            ])?,
             _ if is_binary => cx.out.line(&bytes!["Binary file ", name, " matches"])?,
             _ => self.print(&name, &lines, &self.rows(path, &lines, &selected)?)?,
         }
@@ -98,14 +136,25 @@ impl<'a> Search<'a> {
     fn select(&self, lines: &[&[u8]]) -> Result<Buffer<usize>> {
         let settings = self.settings;
         let mut selected = Buffer::new();
-        for alternative in self.patterns.alternatives.iter().flatten().filter(|_| settings.needs_all) {
-            let first = lines.iter().map(|line| alternative.matches(line)).find(|found| !matches!(found, Ok(false)));
+        for alternative in self
+            .patterns
+            .alternatives
+            .iter()
+            .flatten()
+            .filter(|_| settings.needs_all)
+        {
+            let first = lines
+                .iter()
+                .map(|line| alternative.matches(line))
+                .find(|found| !matches!(found, Ok(false)));
             if first.transpose()?.is_none() {
                 return Ok(selected);
             }
         }
         for (number, line) in lines.iter().enumerate() {
-            if Some(selected.len()) != settings.most && self.patterns.matches(line)? != settings.is_inverted {
+            if Some(selected.len()) != settings.most
+                && self.patterns.matches(line)? != settings.is_inverted
+            {
                 selected.push(number)?;
             }
         }
@@ -113,7 +162,12 @@ impl<'a> Search<'a> {
     }
 
     /// The lines to show, in order.
-    fn rows(&self, path: &[u8], lines: &[&[u8]], selected: &[usize]) -> Result<Buffer<(usize, Role)>> {
+    fn rows(
+        &self,
+        path: &[u8],
+        lines: &[&[u8]],
+        selected: &[usize],
+    ) -> Result<Buffer<(usize, Role)>> {
         let settings = self.settings;
         let [before, after] = settings.context;
         let mut headings = None;
@@ -123,7 +177,8 @@ impl<'a> Search<'a> {
         let mut rows = Buffer::new();
         let mut next = 0;
         for &number in selected {
-            let mut span: Range<usize> = number.saturating_sub(before)..lines.len().min(number + after + 1);
+            let mut span: Range<usize> =
+                number.saturating_sub(before)..lines.len().min(number + after + 1);
             let mut function = None;
             if let Some(headings) = &headings {
                 function = headings.first(lines, (next..=number).rev())?;
@@ -133,7 +188,10 @@ impl<'a> Search<'a> {
                 }
             }
             let far_function = function.filter(|&start| start < span.start);
-            for at in far_function.into_iter().chain(span.start.max(next)..span.end) {
+            for at in far_function
+                .into_iter()
+                .chain(span.start.max(next)..span.end)
+            {
                 tick()?;
                 let role = match selected.binary_search(&at) {
                     Ok(_) => Role::Selected,
@@ -177,7 +235,10 @@ impl<'a> Search<'a> {
         let out = &self.repo.cx.out;
         let [plain, matching] = &self.colors.lines[role as usize];
         let mut matches = Buffer::new();
-        if settings.answer == Answer::Matches || settings.numbers_columns || !matching.code.is_empty() {
+        if settings.answer == Answer::Matches
+            || settings.numbers_columns
+            || !matching.code.is_empty()
+        {
             for found in self.patterns.any.matches(line) {
                 matches.push(found?.range())?;
             }
@@ -190,26 +251,41 @@ impl<'a> Search<'a> {
                 out.write(&bytes![name, separator])?;
             }
             if settings.numbers_lines == Some(true) {
-                out.write(&bytes![self.colors.line_number.tint((at + 1).to_string()), separator])?;
+                out.write(&bytes![
+                    self.colors.line_number.tint((at + 1).to_string()),
+                    separator
+                ])?;
             }
             if settings.numbers_columns && role == Role::Selected {
-                out.write(&bytes![self.colors.column.tint((column + 1).to_string()), separator])?;
+                out.write(&bytes![
+                    self.colors.column.tint((column + 1).to_string()),
+                    separator
+                ])?;
             }
             Ok::<_, Error>(())
         };
         if settings.answer == Answer::Matches {
-            return matches.iter().try_for_each(|found| start(found.start).and_then(|()| out.line(&matching.tint(&line[found.clone()]))));
+            return matches.iter().try_for_each(|found| {
+                start(found.start).and_then(|()| out.line(&matching.tint(&line[found.clone()])))
+            });
         }
         start(matches.first().map_or(0, |found| found.start))?;
         let mut shown = 0;
         for found in matches.iter() {
-            out.write(&bytes![plain.tint(&line[shown..found.start]), matching.tint(&line[found.clone()])])?;
+            out.write(&bytes![
+                plain.tint(&line[shown..found.start]),
+                matching.tint(&line[found.clone()])
+            ])?;
             shown = found.end;
         }
         out.line(&plain.tint(&line[shown..]))
     }
 
     fn separator(&self, role: Role) -> Vec<u8> {
-        if self.settings.is_nul_separated { vec![0] } else { self.colors.separator.tint([b":-="[role as usize]]) }
+        if self.settings.is_nul_separated {
+            vec![0]
+        } else {
+            self.colors.separator.tint([b":-="[role as usize]])
+        }
     }
 }

@@ -4,9 +4,9 @@ mod places;
 
 use self::places::{from_here, git_path, nearby, print_place, superproject};
 use crate::cli::{Args, Row, Subcommand};
-use crate::refs::listing::Language;
 use crate::paths::is_within;
 use crate::prelude::*;
+use crate::refs::listing::Language;
 use crate::revision::unknown_argument;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -55,8 +55,15 @@ impl Subcommand for RevParse {
     }
 
     fn run(&self, cx: &Context, args: Vec<Vec<u8>>) -> Result<()> {
-        let Some((_, words)) = args.split_first().filter(|(first, _)| *first == b"--sq-quote") else { return ROW.run(cx, args) };
-        words.iter().try_for_each(|word| cx.out.write(&bytes![" ", Language::Shell.quote(word)]))?;
+        let Some((_, words)) = args
+            .split_first()
+            .filter(|(first, _)| *first == b"--sq-quote")
+        else {
+            return ROW.run(cx, args);
+        };
+        words
+            .iter()
+            .try_for_each(|word| cx.out.write(&bytes![" ", Language::Shell.quote(word)]))?;
         cx.out.byte(b'\n')
     }
 }
@@ -95,27 +102,87 @@ const OPTIONS: &[Opt<Settings>] = &[
             .transpose()
             .map(|digits| (s.form, s.verifies) = (Form::Short(digits), true))
     }),
-    Opt::optional("--abbrev-ref", "strict", "show short names of references", |s, mode| {
-        s.form = choose("--abbrev-ref", mode.unwrap_or(b"strict"), &[("strict", Form::ShortName)])?;
-        Ok(())
+    Opt::optional(
+        "--abbrev-ref",
+        "strict",
+        "show short names of references",
+        |s, mode| {
+            s.form = choose(
+                "--abbrev-ref",
+                mode.unwrap_or(b"strict"),
+                &[("strict", Form::ShortName)],
+            )?;
+            Ok(())
+        },
+    ),
+    Opt::flag("--symbolic", "show names as they are typed", |s| {
+        s.form = Form::AsTyped
     }),
-    Opt::flag("--symbolic", "show names as they are typed", |s| s.form = Form::AsTyped),
-    Opt::flag("--not", "toggle the ^ of the revisions that follow", |s| s.requests.push(Request::Not)),
-    Opt::value("--since --after", "DATE", "show DATE as --max-age", |s, date| push(&mut s.requests, Request::Date("--max-age", date.into()))),
-    Opt::value("--until --before", "DATE", "show it as --min-age", |s, date| push(&mut s.requests, Request::Date("--min-age", date.into()))),
+    Opt::flag("--not", "toggle the ^ of the revisions that follow", |s| {
+        s.requests.push(Request::Not)
+    }),
+    Opt::value(
+        "--since --after",
+        "DATE",
+        "show DATE as --max-age",
+        |s, date| push(&mut s.requests, Request::Date("--max-age", date.into())),
+    ),
+    Opt::value(
+        "--until --before",
+        "DATE",
+        "show it as --min-age",
+        |s, date| push(&mut s.requests, Request::Date("--min-age", date.into())),
+    ),
     Opt::flag("--revs-only", "leave out paths", |s| s.hides_paths = true),
-    Opt::flag("--no-revs", "leave out revisions", |s| s.hides_revisions = true),
-    Opt::flag("--no-flags --end-of-options", "", |_| {}),
-    Opt::value("--default", "NAME", "use NAME if no revision is given", |s, name| set(&mut s.default, name)),
-    Opt::optional("--branches", "PATTERN", "every branch", |s, pattern| s.list("--branches", pattern)),
-    Opt::optional("--tags", "PATTERN", "every tag", |s, pattern| s.list("--tags", pattern)),
-    Opt::optional("--remotes", "PATTERN", "every remote branch", |s, pattern| s.list("--remotes", pattern)),
-    Opt::value("--glob", "PATTERN", "the references that match", |s, pattern| s.list("--glob", Some(pattern))),
-    Opt::value("--path-format", "absolute|relative", "for the paths that follow", |s, form| {
-        push(&mut s.requests, Request::Absolute(choose("--path-format", form, &[("absolute", true), ("relative", false)])?))
+    Opt::flag("--no-revs", "leave out revisions", |s| {
+        s.hides_revisions = true
     }),
+    Opt::flag("--no-flags --end-of-options", "", |_| {}),
+    Opt::value(
+        "--default",
+        "NAME",
+        "use NAME if no revision is given",
+        |s, name| set(&mut s.default, name),
+    ),
+    Opt::optional("--branches", "PATTERN", "every branch", |s, pattern| {
+        s.list("--branches", pattern)
+    }),
+    Opt::optional("--tags", "PATTERN", "every tag", |s, pattern| {
+        s.list("--tags", pattern)
+    }),
+    Opt::optional(
+        "--remotes",
+        "PATTERN",
+        "every remote branch",
+        |s, pattern| s.list("--remotes", pattern),
+    ),
+    Opt::value(
+        "--glob",
+        "PATTERN",
+        "the references that match",
+        |s, pattern| s.list("--glob", Some(pattern)),
+    ),
+    Opt::value(
+        "--path-format",
+        "absolute|relative",
+        "for the paths that follow",
+        |s, form| {
+            push(
+                &mut s.requests,
+                Request::Absolute(choose(
+                    "--path-format",
+                    form,
+                    &[("absolute", true), ("relative", false)],
+                )?),
+            )
+        },
+    ),
     fact!("--show-object-format", "sha1", |_| Ok(b"sha1".into())),
-    Opt::flag("--show-superproject-working-tree", "the work tree that has this one as a submodule", |s| s.requests.push(Request::Place(superproject))),
+    Opt::flag(
+        "--show-superproject-working-tree",
+        "the work tree that has this one as a submodule",
+        |s| s.requests.push(Request::Place(superproject)),
+    ),
     Opt::flag("--symbolic-full-name", "show their full names", |s| {
         s.form = if s.form == Form::Id {
             Form::FullName
@@ -179,7 +246,10 @@ fn truth(value: bool) -> Result<Vec<u8>> {
 }
 
 fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
-    let has_words = settings.requests.iter().any(|request| matches!(request, Request::Word(..)));
+    let has_words = settings
+        .requests
+        .iter()
+        .any(|request| matches!(request, Request::Word(..)));
     if let Some(name) = settings.default.take().filter(|_| !has_words) {
         settings.requests.push(Request::Word(name, settings.form));
     }
@@ -192,7 +262,11 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
             Request::Place(answer) => print_place(repo, &answer(repo)?, is_absolute)?,
             Request::GitPath(name) => print_place(repo, &git_path(repo, name), is_absolute)?,
             Request::Absolute(is_asked) => is_absolute = Some(*is_asked),
-            Request::Date(option, date) => writeln!(out, "{option}={}", crate::pretty::date::parse_limit(repo.cx, date)?)?,
+            Request::Date(option, date) => writeln!(
+                out,
+                "{option}={}",
+                crate::pretty::date::parse_limit(repo.cx, date)?
+            )?,
             Request::Not => is_negated = !is_negated,
             Request::Word(word, _) if settings.verifies => verified.push(word),
             Request::Word(word, form) => match repo.tips(word)? {
@@ -212,7 +286,9 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
                     })?
                 }
                 None if settings.hides_paths => {}
-                None if args.paths.is_some() => return Err(fatal!("bad revision '{}'", word.as_bstr())),
+                None if args.paths.is_some() => {
+                    return Err(fatal!("bad revision '{}'", word.as_bstr()));
+                }
                 None if repo.is_existing_path(word)? => out.line(word)?,
                 None => return out.line(word).and(Err(unknown_argument(word))),
             },

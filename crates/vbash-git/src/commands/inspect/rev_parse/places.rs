@@ -8,10 +8,17 @@ pub fn superproject(repo: &Repo) -> Result<Vec<u8>> {
     let top = repo.work_tree.as_deref().unwrap_or_default();
     for slash in top.rfind_iter("/") {
         let folder = &top[..slash.max(1)];
-        if let Some(git_dir) = crate::repository::git_dir_at(repo.cx, &path::join(folder, b".git"))? {
+        if let Some(git_dir) = crate::repository::git_dir_at(repo.cx, &path::join(folder, b".git"))?
+        {
             let index = Repo::open(repo.cx, git_dir, Some(folder.to_vec()), None)?.index()?;
-            let is_submodule = index.get(&top[slash + 1..]).is_some_and(|entry| entry.version.mode == Mode::Submodule);
-            return Ok(if is_submodule { folder.to_vec() } else { Vec::new() });
+            let is_submodule = index
+                .get(&top[slash + 1..])
+                .is_some_and(|entry| entry.version.mode == Mode::Submodule);
+            return Ok(if is_submodule {
+                folder.to_vec()
+            } else {
+                Vec::new()
+            });
         }
     }
     Ok(Vec::new())
@@ -24,7 +31,10 @@ pub fn print_place(repo: &Repo, place: &[u8], is_absolute: Option<bool>) -> Resu
         _ if place.is_empty() => Ok(()),
         None => repo.cx.out.line(place),
         Some(true) => repo.cx.out.line(&whole),
-        Some(false) if is_within(&cwd, &whole) => repo.cx.out.line(&relative(&path::join(&whole, b""), &path::join(&cwd, b""))),
+        Some(false) if is_within(&cwd, &whole) => repo
+            .cx
+            .out
+            .line(&relative(&path::join(&whole, b""), &path::join(&cwd, b""))),
         Some(false) => repo.cx.out.line(&relative(&whole, &path::join(&cwd, b""))),
     }
 }
@@ -87,4 +97,3 @@ pub fn git_path(repo: &Repo, name: &[u8]) -> Vec<u8> {
         name,
     )
 }
-

@@ -55,14 +55,28 @@ impl Status<'_> {
 
     /// What has happened in a submodule, such as ` (new commits)`.
     fn submodule_note(change: &Change) -> String {
-        let versions = change.old.zip(change.new).filter(|(_, new)| new.mode == Mode::Submodule);
+        let versions = change
+            .old
+            .zip(change.new)
+            .filter(|(_, new)| new.mode == Mode::Submodule);
         let notes = [
-            (versions.is_some_and(|(old, new)| old.id != new.id), "new commits"),
+            (
+                versions.is_some_and(|(old, new)| old.id != new.id),
+                "new commits",
+            ),
             (change.dirt[1].is_modified, "modified content"),
             (change.dirt[1].has_untracked, "untracked content"),
         ];
-        let notes: Vec<_> = notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| *note).collect();
-        if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) }
+        let notes: Vec<_> = notes
+            .iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, note)| *note)
+            .collect();
+        if notes.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", notes.join(", "))
+        }
     }
 
     pub(super) fn print_long(&self, unborn: &str) -> Result<()> {
@@ -85,7 +99,9 @@ impl Status<'_> {
             self.section(
                 "Changes to be committed:",
                 unstage.as_slice(),
-                self.staged.iter().map(|change| color.tint(self.change(change))),
+                self.staged
+                    .iter()
+                    .map(|change| color.tint(self.change(change))),
             )?;
         }
         self.print_conflicts(unstage)?;
@@ -96,7 +112,10 @@ impl Status<'_> {
                 "add"
             };
             let stage = format!(r#"use "git {verb} <file>..." to update what will be committed"#);
-            let mut hints = vec![&stage[..], r#"use "git restore <file>..." to discard changes in working directory"#];
+            let mut hints = vec![
+                &stage[..],
+                r#"use "git restore <file>..." to discard changes in working directory"#,
+            ];
             if self.unstaged.iter().any(|change| change.dirt[1].is_any()) {
                 hints.push("commit or discard the untracked or modified content in submodules");
             }
@@ -104,7 +123,12 @@ impl Status<'_> {
             self.section(
                 "Changes not staged for commit:",
                 &hints,
-                self.unstaged.iter().map(|change| bytes![color.tint(self.change(change)), Self::submodule_note(change)]),
+                self.unstaged.iter().map(|change| {
+                    bytes![
+                        color.tint(self.change(change)),
+                        Self::submodule_note(change)
+                    ]
+                }),
             )?;
         }
         for ((heading, command), paths) in
@@ -117,7 +141,11 @@ impl Status<'_> {
                     r#"use "git {command} <file>..." to include in what will be committed"#
                 );
                 let color = self.palette.get("status.untracked", "red")?;
-                self.section(heading, &[&hint], paths.iter().map(|path| color.tint(self.name(path))))?;
+                self.section(
+                    heading,
+                    &[&hint],
+                    paths.iter().map(|path| color.tint(self.name(path))),
+                )?;
             }
         }
         self.print_patches()?;
@@ -147,7 +175,10 @@ impl Status<'_> {
         };
         let color = self.palette.get("status.unmerged", "red")?;
         let lines = self.conflicts.iter().map(|(path, stages)| {
-            color.tint(bytes![format!("{:17}", conflict_kind(stages).1), self.name(path)])
+            color.tint(bytes![
+                format!("{:17}", conflict_kind(stages).1),
+                self.name(path)
+            ])
         });
         self.section(
             "Unmerged paths:",
@@ -194,4 +225,3 @@ impl Status<'_> {
         }
     }
 }
-

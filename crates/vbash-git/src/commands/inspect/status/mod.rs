@@ -60,7 +60,7 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-s --short", "a line for each path", |s| {
         s.form = Some(Form::Short)
     }),
-    Opt::flag("--long", "in sections, with hints", |s| {
+    Opt::flag("--long --no-short", "in sections, with hints", |s| {
         s.form = Some(Form::Long)
     }),
     Opt::optional(
@@ -86,12 +86,26 @@ const OPTIONS: &[Opt<Settings>] = &[
         |s| s.shows_branch = Some(true),
     ),
     Opt::flag("--no-branch", "", |s| s.shows_branch = Some(false)),
-    Opt::flag("--show-stash", "tell how many stashes there are", |s| s.shows_stash = Some(true)),
-    Opt::flag("--no-show-stash", "", |s| s.shows_stash = Some(false)),
-    Opt::flag("-v --verbose", "show the staged changes; twice, the others too", |s| s.verbosity = s.verbosity.saturating_add(1)),
-    Opt::optional("--ignore-submodules", "none|untracked|dirty|all", "which changes of submodules to leave out", |s, which| {
-        set(&mut s.ignored_in_submodules, Ignored::named(which.unwrap_or(b"all"))?)
+    Opt::flag("--show-stash", "tell how many stashes there are", |s| {
+        s.shows_stash = Some(true)
     }),
+    Opt::flag("--no-show-stash", "", |s| s.shows_stash = Some(false)),
+    Opt::flag(
+        "-v --verbose",
+        "show the staged changes; twice, the others too",
+        |s| s.verbosity = s.verbosity.saturating_add(1),
+    ),
+    Opt::optional(
+        "--ignore-submodules",
+        "none|untracked|dirty|all",
+        "which changes of submodules to leave out",
+        |s, which| {
+            set(
+                &mut s.ignored_in_submodules,
+                Ignored::named(which.unwrap_or(b"all"))?,
+            )
+        },
+    ),
     Opt::flag("--ahead-behind --no-column", "", |_| {}),
     Opt::optional(
         "-u --untracked-files",
@@ -104,16 +118,30 @@ const OPTIONS: &[Opt<Settings>] = &[
             )
         },
     ),
-    Opt::optional("--ignored", "traditional|matching|no", "show ignored files too", |s, mode| {
-        let modes = [("traditional", (true, false)), ("matching", (true, true)), ("no", (false, false))];
-        (s.shows_ignored, s.shows_ignored_folders_whole) = choose("--ignored", mode.unwrap_or(b"traditional"), &modes)?;
-        Ok(())
+    Opt::optional(
+        "--ignored",
+        "traditional|matching|no",
+        "show ignored files too",
+        |s, mode| {
+            let modes = [
+                ("traditional", (true, false)),
+                ("matching", (true, true)),
+                ("no", (false, false)),
+            ];
+            (s.shows_ignored, s.shows_ignored_folders_whole) =
+                choose("--ignored", mode.unwrap_or(b"traditional"), &modes)?;
+            Ok(())
+        },
+    ),
+    Opt::flag("-z --null", "end records with NUL", |s| {
+        s.is_nul_terminated = true
     }),
-    Opt::flag("-z --null", "end records with NUL", |s| s.is_nul_terminated = true),
     Opt::flag("--no-renames", "do not detect renames", |s| {
         s.finds_renames = Some(false)
     }),
-    Opt::flag("--renames --find-renames", "", |s| s.finds_renames = Some(true)),
+    Opt::flag("--renames --find-renames", "", |s| {
+        s.finds_renames = Some(true)
+    }),
 ];
 
 struct Status<'a> {
@@ -154,8 +182,18 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     }) {
         Form::Long => status.print_long("No commits yet"),
         Form::Short => {
-            let prefix = if settings.is_nul_terminated { b"" } else { status.prefix };
-            status.print_short(prefix, settings.shows_branch.unwrap_or(repo.config.is_on("status.branch")), true)
+            let prefix = if settings.is_nul_terminated {
+                b""
+            } else {
+                status.prefix
+            };
+            status.print_short(
+                prefix,
+                settings
+                    .shows_branch
+                    .unwrap_or(repo.config.is_on("status.branch")),
+                true,
+            )
         }
         Form::Porcelain => {
             status.palette.is_on = false;
@@ -178,7 +216,10 @@ impl<'a> Status<'a> {
         paths: &Pathspec,
     ) -> Result<Self> {
         repo.top()?;
-        let finds_renames = settings.finds_renames.or(repo.config.get("status.renames").map(|_| repo.config.is_on("status.renames")));
+        let finds_renames = settings.finds_renames.or(repo
+            .config
+            .get("status.renames")
+            .map(|_| repo.config.is_on("status.renames")));
         let mut options = DiffOptions {
             renames: finds_renames.map(|is_on| is_on.then_some(DEFAULT_SIMILARITY)),
             ignored_in_submodules: settings.ignored_in_submodules,
@@ -208,29 +249,52 @@ impl<'a> Status<'a> {
             .unwrap_or(Untracked::Folders);
         let mut unstaged = repo.unstaged_changes(index, paths)?;
         let usual = (untracked == Untracked::No).then_some(Ignored::Untracked);
-        repo.add_dirt(index, paths, [settings.ignored_in_submodules, usual], &mut unstaged)?;
+        repo.add_dirt(
+            index,
+            paths,
+            [settings.ignored_in_submodules, usual],
+            &mut unstaged,
+        )?;
         let unstaged = settled(&options, unstaged)?;
         // No setting hides a submodule that is about to be committed.
         options.ignored_in_submodules.get_or_insert(Ignored::Dirty);
         let mut scan = Scan::new(repo, index, paths)?;
         (scan.collapses, scan.lists_ignored) =
             (untracked == Untracked::Folders, settings.shows_ignored);
-        let mut strays = (untracked != Untracked::No).then(|| scan.run()).transpose()?;
-        if let Some(strays) = strays.as_mut().filter(|_| settings.shows_ignored_folders_whole) {
+        let mut strays = (untracked != Untracked::No)
+            .then(|| scan.run())
+            .transpose()?;
+        if let Some(strays) = strays
+            .as_mut()
+            .filter(|_| settings.shows_ignored_folders_whole)
+        {
             strays.ignored = matching_ignored(repo, index, paths)?;
         }
-        let shows_stash = settings.shows_stash.unwrap_or(repo.config.is_on("status.showstash"));
+        let shows_stash = settings
+            .shows_stash
+            .unwrap_or(repo.config.is_on("status.showstash"));
         Ok(Self {
             repo,
             index,
             head: repo.refs.head()?,
-            staged: settled(&options, repo.staged_changes(repo.head_tree()?, index, paths)?)?,
+            staged: settled(
+                &options,
+                repo.staged_changes(repo.head_tree()?, index, paths)?,
+            )?,
             unstaged,
             conflicts,
             strays,
             palette: Palette::new(repo, "status", None)?,
-            prefix: if repo.config.flag("status.relativepaths")? == Some(false) { b"" } else { &repo.prefix },
-            stashes: if shows_stash { repo.refs.log(b"refs/stash")?.len() } else { 0 },
+            prefix: if repo.config.flag("status.relativepaths")? == Some(false) {
+                b""
+            } else {
+                &repo.prefix
+            },
+            stashes: if shows_stash {
+                repo.refs.log(b"refs/stash")?.len()
+            } else {
+                0
+            },
             verbosity: settings.verbosity,
             quoting: Quoting::of(&repo.config, settings.is_nul_terminated)?,
         })
@@ -240,10 +304,22 @@ impl<'a> Status<'a> {
     fn print_patches(&self) -> Result<()> {
         let out = &self.repo.cx.out;
         let sections = [
-            (&self.staged, "Changes to be committed:".to_owned(), ["c/", "i/"]),
-            (&self.unstaged, format!("{}\nChanges not staged for commit:", "-".repeat(50)), ["i/", "w/"]),
+            (
+                &self.staged,
+                "Changes to be committed:".to_owned(),
+                ["c/", "i/"],
+            ),
+            (
+                &self.unstaged,
+                format!("{}\nChanges not staged for commit:", "-".repeat(50)),
+                ["i/", "w/"],
+            ),
         ];
-        for (changes, heading, prefixes) in sections.iter().take(self.verbosity.into()).filter(|(changes, ..)| !changes.is_empty()) {
+        for (changes, heading, prefixes) in sections
+            .iter()
+            .take(self.verbosity.into())
+            .filter(|(changes, ..)| !changes.is_empty())
+        {
             let mut options = DiffOptions::default();
             options.show_patch();
             if self.verbosity > 1 {
@@ -257,7 +333,14 @@ impl<'a> Status<'a> {
 
     fn added_color(&self) -> Result<Color> {
         let has_usual_name = self.repo.config.get("color.status.added").is_some();
-        self.palette.get(if has_usual_name { "status.added" } else { "status.updated" }, "green")
+        self.palette.get(
+            if has_usual_name {
+                "status.added"
+            } else {
+                "status.updated"
+            },
+            "green",
+        )
     }
 
     fn standing(&self) -> Result<Option<Standing>> {

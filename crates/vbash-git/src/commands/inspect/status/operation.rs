@@ -13,42 +13,30 @@ impl Status<'_> {
         self.section(heading, hints, std::iter::empty())
     }
 
-    fn state_file(&self, name: &str) -> Result<Buffer> {
-        Ok(self.repo.cx.read_file(&self.repo.git_path(name)).or_absent()?.unwrap_or_default())
-    }
-
-    /// The branch or the commit that a file of the repository names.
-    fn named_in(&self, file: &str) -> Result<Option<String>> {
-        let text = self.state_file(file)?;
-        Ok(match text.trim_ascii() {
-            b"" | b"detached HEAD" => None,
-            name => Some(match Id::from_hex(name) {
-                Ok(id) => self.repo.short(id)?,
-                Err(_) => without_category(name).to_str_lossy().into_owned(),
-            }),
-        })
-    }
-
-    fn rebase_folder(&self) -> Result<Option<&'static str>> {
-        for folder in ["rebase-apply", "rebase-merge"] {
-            if self.repo.has_git_file(folder)? && !self.repo.has_git_file("rebase-apply/applying")? {
-                return Ok(Some(folder));
-            }
-        }
-        Ok(None)
-    }
-
     /// The first line.
     pub(super) fn print_place(&self) -> Result<()> {
-        let (words, name) = match (self.head.branch_name(), self.rebase_folder()?) {
+        let (words, name) = match (self.head.branch_name(), self.repo.rebase_folder()?) {
             (Some(name), _) => (b"On branch ".to_vec(), name.to_vec()),
             (None, Some(folder)) => {
-                let kind = if self.repo.has_git_file("rebase-merge/interactive")? { "interactive " } else { "" };
-                (bytes![kind, "rebase in progress; onto "], self.named_in(&format!("{folder}/onto"))?.unwrap_or_default().into())
+                let kind = if self.repo.has_git_file("rebase-merge/interactive")? {
+                    "interactive "
+                } else {
+                    ""
+                };
+                (
+                    bytes![kind, "rebase in progress; onto "],
+                    self.repo
+                        .named_in(&format!("{folder}/onto"))?
+                        .unwrap_or_default()
+                        .into(),
+                )
             }
             (None, None) => {
                 let mut words = self.repo.describe_detached()?;
-                let start = words.rfind_byte(b' ').filter(|_| words.starts_with(b"HEAD")).map_or(words.len(), |blank| blank + 1);
+                let start = words
+                    .rfind_byte(b' ')
+                    .filter(|_| words.starts_with(b"HEAD"))
+                    .map_or(words.len(), |blank| blank + 1);
                 let name = words.split_off(start);
                 (words, name)
             }
@@ -57,7 +45,10 @@ impl Status<'_> {
             Some(_) => self.palette.get("status.header", "normal")?,
             None => self.palette.get("status.nobranch", "red")?,
         };
-        self.repo.cx.out.line(&bytes![color.tint(words), self.palette.get("status.branch", "normal")?.tint(name)])
+        self.repo.cx.out.line(&bytes![
+            color.tint(words),
+            self.palette.get("status.branch", "normal")?.tint(name)
+        ])
     }
 
     /// Tells of unfinished operations, and whether one's changes are not to be unstaged.
@@ -68,35 +59,62 @@ impl Status<'_> {
             self.print_merge()?;
         } else if repo.has_git_file("rebase-apply/applying")? {
             self.print_am()?;
-        } else if let Some(folder) = self.rebase_folder()? {
+        } else if let Some(folder) = self.repo.rebase_folder()? {
             self.print_rebase(folder)?;
         } else {
             self.print_pick()?;
         }
         if repo.has_git_file("BISECT_LOG")? {
-            let start = self.named_in("BISECT_START")?.map(|name| format!(", started from branch '{name}'"));
+            let start = self
+                .repo
+                .named_in("BISECT_START")?
+                .map(|name| format!(", started from branch '{name}'"));
             let hint = r#"use "git bisect reset" to get back to the original branch"#;
-            self.notice(&format!("You are currently bisecting{}.", start.unwrap_or_default()), &[hint])?;
+            self.notice(
+                &format!("You are currently bisecting{}.", start.unwrap_or_default()),
+                &[hint],
+            )?;
         }
         Ok(is_merging || repo.has_git_file(CHERRY_PICK_HEAD)?)
     }
 
     fn print_merge(&self) -> Result<()> {
         if self.conflicts.is_empty() {
-            return self.notice("All conflicts fixed but you are still merging.", &[r#"use "git commit" to conclude merge"#]);
+            return self.notice(
+                "All conflicts fixed but you are still merging.",
+                &[r#"use "git commit" to conclude merge"#],
+            );
         }
-        self.notice("You have unmerged paths.", &[r#"fix conflicts and run "git commit""#, r#"use "git merge --abort" to abort the merge"#])
+        self.notice(
+            "You have unmerged paths.",
+            &[
+                r#"fix conflicts and run "git commit""#,
+                r#"use "git merge --abort" to abort the merge"#,
+            ],
+        )
     }
 
     fn print_am(&self) -> Result<()> {
         let heading = "You are in the middle of an am session.";
         let skip = r#"use "git am --skip" to skip this patch"#;
         let abort = r#"use "git am --abort" to restore the original branch"#;
-        if self.repo.has_git_file("rebase-apply/patch")? && self.state_file("rebase-apply/patch")?.is_empty() {
+        if self.repo.has_git_file("rebase-apply/patch")?
+            && self.repo.state_file("rebase-apply/patch")?.is_empty()
+        {
             let keep = r#"use "git am --allow-empty" to record this patch as an empty commit"#;
-            return self.notice(&format!("{heading}\nThe current patch is empty."), &[skip, keep, abort]);
+            return self.notice(
+                &format!("{heading}\nThe current patch is empty."),
+                &[skip, keep, abort],
+            );
         }
-        self.notice(heading, &[r#"fix conflicts and then run "git am --continue""#, skip, abort])
+        self.notice(
+            heading,
+            &[
+                r#"fix conflicts and then run "git am --continue""#,
+                skip,
+                abort,
+            ],
+        )
     }
 
     fn print_rebase(&self, folder: &str) -> Result<()> {
@@ -104,9 +122,18 @@ impl Status<'_> {
         if is_interactive {
             self.print_steps()?;
         }
-        let onto = self.named_in(&format!("{folder}/onto"))?.unwrap_or_default();
-        let what = self.named_in(&format!("{folder}/head-name"))?.map(|branch| format!(" branch '{branch}' on '{onto}'"));
-        let heading = format!("You are currently rebasing{}.", what.as_deref().unwrap_or_default());
+        let onto = self
+            .repo
+            .named_in(&format!("{folder}/onto"))?
+            .unwrap_or_default();
+        let what = self
+            .repo
+            .named_in(&format!("{folder}/head-name"))?
+            .map(|branch| format!(" branch '{branch}' on '{onto}'"));
+        let heading = format!(
+            "You are currently rebasing{}.",
+            what.as_deref().unwrap_or_default()
+        );
         if !self.conflicts.is_empty() {
             let hints = [
                 r#"fix conflicts and then run "git rebase --continue""#,
@@ -116,11 +143,22 @@ impl Status<'_> {
             return self.notice(&heading, &hints);
         }
         if !is_interactive || self.repo.has_git_file("MERGE_MSG")? {
-            return self.notice(&heading, &[r#"all conflicts fixed: run "git rebase --continue""#]);
+            return self.notice(
+                &heading,
+                &[r#"all conflicts fixed: run "git rebase --continue""#],
+            );
         }
-        let during = what.map_or("during a rebase".into(), |what| format!("while rebasing{what}"));
-        let hints = [r#"use "git commit --amend" to amend the current commit"#, r#"use "git rebase --continue" once you are satisfied with your changes"#];
-        self.notice(&format!("You are currently editing a commit {during}."), &hints)
+        let during = what.map_or("during a rebase".into(), |what| {
+            format!("while rebasing{what}")
+        });
+        let hints = [
+            r#"use "git commit --amend" to amend the current commit"#,
+            r#"use "git rebase --continue" once you are satisfied with your changes"#,
+        ];
+        self.notice(
+            &format!("You are currently editing a commit {during}."),
+            &hints,
+        )
     }
 
     fn print_steps(&self) -> Result<()> {
@@ -131,10 +169,14 @@ impl Status<'_> {
             1 => writeln!(out, "Last command done (1 command done):")?,
             count => writeln!(out, "Last commands done ({count} commands done):")?,
         }
-        done[done.len().saturating_sub(STEPS_SHOWN)..].iter().try_for_each(|step| out.line(&bytes!["   ", step]))?;
+        done[done.len().saturating_sub(STEPS_SHOWN)..]
+            .iter()
+            .try_for_each(|step| out.line(&bytes!["   ", step]))?;
         if done.len() > STEPS_SHOWN && self.has_hints() {
             let file = self.repo.git_path("rebase-merge/done");
-            let shown = file.strip_prefix(&self.repo.work_path(b"")?[..]).unwrap_or(&file);
+            let shown = file
+                .strip_prefix(&self.repo.work_path(b"")?[..])
+                .unwrap_or(&file);
             out.line(&bytes!["  (see more in file ", shown, ")"])?;
         }
         let next = self.steps("rebase-merge/git-rebase-todo")?;
@@ -143,7 +185,9 @@ impl Status<'_> {
             1 => writeln!(out, "Next command to do (1 remaining command):")?,
             count => writeln!(out, "Next commands to do ({count} remaining commands):")?,
         }
-        next.iter().take(STEPS_SHOWN).try_for_each(|step| out.line(&bytes!["   ", step]))?;
+        next.iter()
+            .take(STEPS_SHOWN)
+            .try_for_each(|step| out.line(&bytes!["   ", step]))?;
         if self.has_hints() {
             writeln!(out, r#"  (use "git rebase --edit-todo" to view and edit)"#)?;
         }
@@ -153,7 +197,13 @@ impl Status<'_> {
     /// The lines of a to-do list, with short ids.
     fn steps(&self, file: &str) -> Result<Buffer<Vec<u8>>> {
         let mut steps = Buffer::new();
-        for line in self.state_file(file)?.lines().map(<[u8]>::trim_ascii).filter(|line| !matches!(line, [] | [b'#', ..])) {
+        for line in self
+            .repo
+            .state_file(file)?
+            .lines()
+            .map(<[u8]>::trim_ascii)
+            .filter(|line| !matches!(line, [] | [b'#', ..]))
+        {
             let hex = line.split_str(" ").nth(1).unwrap_or_default();
             let step = match Id::from_hex(hex) {
                 Ok(id) => line.replacen(hex, self.repo.short(id)?, 1),
@@ -165,9 +215,15 @@ impl Status<'_> {
     }
 
     fn print_pick(&self) -> Result<()> {
-        let todo = self.state_file("sequencer/todo")?;
+        let todo = self.repo.state_file("sequencer/todo")?;
         let kinds = [
-            (CHERRY_PICK_HEAD, "pick ", "cherry-pick", "cherry-picking", "Cherry-pick"),
+            (
+                CHERRY_PICK_HEAD,
+                "pick ",
+                "cherry-pick",
+                "cherry-picking",
+                "Cherry-pick",
+            ),
             (REVERT_HEAD, "revert ", "revert", "reverting", "Revert"),
         ];
         for (file, step, command, doing, title) in kinds {
@@ -178,7 +234,9 @@ impl Status<'_> {
                 None => continue,
             };
             let next = match () {
-                _ if !self.conflicts.is_empty() => format!(r#"fix conflicts and run "git {command} --continue""#),
+                _ if !self.conflicts.is_empty() => {
+                    format!(r#"fix conflicts and run "git {command} --continue""#)
+                }
                 _ if is_series => format!(r#"run "git {command} --continue" to continue"#),
                 _ => format!(r#"all conflicts fixed: run "git {command} --continue""#),
             };
@@ -191,6 +249,59 @@ impl Status<'_> {
 }
 
 impl Repo<'_> {
+    fn state_file(&self, name: &str) -> Result<Buffer> {
+        Ok(self
+            .cx
+            .read_file(&self.git_path(name))
+            .or_absent()?
+            .unwrap_or_default())
+    }
+
+    /// The branch or the commit that a file of the repository names.
+    fn named_in(&self, file: &str) -> Result<Option<String>> {
+        let text = self.state_file(file)?;
+        Ok(match text.trim_ascii() {
+            b"" | b"detached HEAD" => None,
+            name => Some(match Id::from_hex(name) {
+                Ok(id) => self.short(id)?,
+                Err(_) => without_category(name).to_str_lossy().into_owned(),
+            }),
+        })
+    }
+
+    fn rebase_folder(&self) -> Result<Option<&'static str>> {
+        for folder in ["rebase-apply", "rebase-merge"] {
+            if self.has_git_file(folder)? && !self.has_git_file("rebase-apply/applying")? {
+                return Ok(Some(folder));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What `git branch` shows in brackets when `HEAD` is detached.
+    pub fn describe_missing_branch(&self) -> Result<Vec<u8>> {
+        if let Some(folder) = self.rebase_folder()? {
+            let what = match self.named_in(&format!("{folder}/head-name"))? {
+                Some(branch) => branch,
+                None => format!(
+                    "detached HEAD {}",
+                    self.named_in(&format!("{folder}/orig-head"))?
+                        .unwrap_or_default()
+                ),
+            };
+            return Ok(format!("no branch, rebasing {what}").into());
+        }
+        if let Some(start) = self.named_in("BISECT_START")? {
+            return Ok(format!("no branch, bisect started on {start}").into());
+        }
+        let place = self.describe_detached()?;
+        Ok(if place.starts_with(b"HEAD") {
+            place
+        } else {
+            b"no branch".into()
+        })
+    }
+
     /// Such as `HEAD detached at v1`.
     pub fn describe_detached(&self) -> Result<Vec<u8>> {
         let log = self.refs.log(b"HEAD")?;

@@ -30,10 +30,23 @@ impl Record<'_> {
 
     /// Such as `SC.U`, for new commits, modified files and untracked ones.
     fn submodule_state(&self) -> String {
-        let Some(change) = self.changes[1] else { return "S...".into() };
-        let has_new_commits = change.old.zip(change.new).is_some_and(|(old, new)| old.id != new.id);
-        let flags = [(true, 'S'), (has_new_commits, 'C'), (change.dirt[1].is_modified, 'M'), (change.dirt[1].has_untracked, 'U')];
-        flags.iter().map(|&(is_set, letter)| if is_set { letter } else { '.' }).collect()
+        let Some(change) = self.changes[1] else {
+            return "S...".into();
+        };
+        let has_new_commits = change
+            .old
+            .zip(change.new)
+            .is_some_and(|(old, new)| old.id != new.id);
+        let flags = [
+            (true, 'S'),
+            (has_new_commits, 'C'),
+            (change.dirt[1].is_modified, 'M'),
+            (change.dirt[1].has_untracked, 'U'),
+        ];
+        flags
+            .iter()
+            .map(|&(is_set, letter)| if is_set { letter } else { '.' })
+            .collect()
     }
 
     fn source(&self) -> Option<&(Vec<u8>, usize)> {
@@ -75,10 +88,20 @@ impl Status<'_> {
     fn print_branch(&self) -> Result<()> {
         let local = self.palette.get("status.localbranch", "green")?;
         let remote = self.palette.get("status.remotebranch", "red")?;
-        let mut line = bytes!["## ", if self.head.id.is_none() { "No commits yet on " } else { "" }];
+        let mut line = bytes![
+            "## ",
+            if self.head.id.is_none() {
+                "No commits yet on "
+            } else {
+                ""
+            }
+        ];
         line.extend(match self.head.branch_name() {
             Some(name) => local.tint(name),
-            None => self.palette.get("status.nobranch", "red")?.tint("HEAD (no branch)"),
+            None => self
+                .palette
+                .get("status.nobranch", "red")?
+                .tint("HEAD (no branch)"),
         });
         if let Some(standing) = self.standing()? {
             line.extend(bytes!["...", remote.tint(&standing.upstream)]);
@@ -101,14 +124,38 @@ impl Status<'_> {
         if record.conflict.is_some() {
             return Ok(self.palette.get("status.unmerged", "red")?.tint(letters));
         }
-        if let Some(change) = record.changes[1].filter(|change| details_submodules && change.old == change.new) {
-            letters[1] = if change.dirt[1].is_modified { b'm' } else { b'?' };
+        if let Some(change) =
+            record.changes[1].filter(|change| details_submodules && change.old == change.new)
+        {
+            letters[1] = if change.dirt[1].is_modified {
+                b'm'
+            } else {
+                b'?'
+            };
         }
-        let colors = [self.added_color()?, self.palette.get("status.changed", "red")?];
-        Ok(letters.iter().zip(colors).flat_map(|(&letter, color)| if letter == b' ' { vec![letter] } else { color.tint([letter]) }).collect())
+        let colors = [
+            self.added_color()?,
+            self.palette.get("status.changed", "red")?,
+        ];
+        Ok(letters
+            .iter()
+            .zip(colors)
+            .flat_map(|(&letter, color)| {
+                if letter == b' ' {
+                    vec![letter]
+                } else {
+                    color.tint([letter])
+                }
+            })
+            .collect())
     }
 
-    pub(super) fn print_short(&self, prefix: &[u8], shows_branch: bool, details_submodules: bool) -> Result<()> {
+    pub(super) fn print_short(
+        &self,
+        prefix: &[u8],
+        shows_branch: bool,
+        details_submodules: bool,
+    ) -> Result<()> {
         if shows_branch {
             self.print_branch()?;
         }
@@ -128,7 +175,11 @@ impl Status<'_> {
                 Some((source, _)) => bytes![name(source), " -> ", name(path)],
                 None => name(path),
             };
-            self.record(&bytes![self.colored_letters(&record, details_submodules)?, " ", names])?;
+            self.record(&bytes![
+                self.colored_letters(&record, details_submodules)?,
+                " ",
+                names
+            ])?;
         }
         let color = self.palette.get("status.untracked", "red")?;
         self.print_strays([&color.tint("??"), &color.tint("!!")], name)
