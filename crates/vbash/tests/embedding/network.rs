@@ -112,12 +112,12 @@ fn git_checks_a_certificate_too() {
     let (server, _) = Server::start_tls();
     let mut bash = with(allowing(&[&server]));
     assert_mentions(
-        complaint(&mut bash, "git ls-remote https://$A/x"),
+        printed(&mut bash, "! git ls-remote https://$A/x 2>&1"),
         "certificate",
     );
     assert_eq!(server.take_requests().len(), 0);
-    let unchecked = "git -c http.sslVerify=false ls-remote https://$A/x";
-    assert_mentions(complaint(&mut bash, unchecked), "is no repository");
+    let unchecked = "! git -c http.sslVerify=false ls-remote https://$A/x 2>&1";
+    assert_mentions(printed(&mut bash, unchecked), "is no repository");
     assert_mentions(
         &server.take_requests()[0],
         "GET /x/info/refs?service=git-upload-pack",
