@@ -1,10 +1,12 @@
 """Situations in which work could be lost, from situations.txt."""
 
+import os
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from runners import HERE, Result, differs, must, real, state_differs, virtual
+from runners import HERE, STRICT, Result, differs, must, real, state_differs, virtual
 
 # Runs before each line of situations.txt, which describes these functions.
 SITUATION_START = """
@@ -25,11 +27,31 @@ fork() {
   eval "$2"
   ci
 }
+steps() {
+  for n in "$@"; do
+    echo "$n" > "f$n"
+    echo "$n" > n
+    git add -A
+    git commit -qm "step $n"
+  done
+}
+series() {
+  git checkout -qb o
+  echo 1 > one; git add one; git commit -qm one
+  echo o > a; git commit -qam two -m 'Its body.'
+  echo 3 > three; git add three; git commit -qm three
+  git checkout -q main
+  eval "$1"
+  ci
+  git format-patch -q -o .git/mails main..o
+}
 conflict() {
   "$@" || true
   test -n "$(git ls-files --unmerged)"
 }
 git init -q -b main
+# Real git's `rebase --root` names this tree without storing it, which fsck then minds.
+git hash-object -w -t tree /dev/null
 mkdir d
 echo a > a
 echo b > b
@@ -41,6 +63,7 @@ ci
 def situation_differs(binary: str, scratch: Path, line: str) -> bool:
     setup, arrow, rest = re.split(r" (=[>!]) ", line)
     script, *messages = rest.split(" ## ")
+    script, _, takeover = script.partition(" ++ ")
     is_refusal = arrow == "=!"
     if is_refusal != bool(messages) or not all(message.strip() for message in messages):
         sys.exit(f"each =! line, and no other, must end with ' ## MESSAGE': {line}")
@@ -60,12 +83,17 @@ def situation_differs(binary: str, scratch: Path, line: str) -> bool:
         if message not in actual.stderr:
             print(f"$ {line}\nthe refusal lacks {message!r}:\n{actual.stderr}")
             return True
+    if takeover and differs(f"real git, after {line}", must(takeover, theirs), real(STRICT + takeover, ours)):
+        return True
     return state_differs(line, theirs, ours)
 
 
 def compare_situations(binary: str, scratch: Path) -> int:
-    differences = 0
-    for number, line in enumerate((HERE / "situations.txt").read_text().splitlines(), 1):
-        if not line.startswith("#"):
-            differences += situation_differs(binary, scratch / f"situation{number}", line)
-    return differences
+    lines = (HERE / "situations.txt").read_text().splitlines()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        outcomes = [
+            pool.submit(situation_differs, binary, scratch / f"situation{number}", line)
+            for number, line in enumerate(lines, 1)
+            if not line.startswith("#")
+        ]
+        return sum(outcome.result() for outcome in outcomes)

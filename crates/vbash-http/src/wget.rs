@@ -4,14 +4,15 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::percent_decode;
 use ureq::http::{Method, header};
-use url::Url;
 use vbash_toolkit::framework::prelude::*;
 
 use crate::exchange::Response;
 use crate::failure::Failure;
-use crate::request::{Request, basic_credentials, parse_method, parse_seconds, parse_url};
+use crate::location::Location;
+use crate::request::{Request, basic_credentials, parse_method, parse_seconds};
+use crate::target::{Spelling, Target};
 use crate::transfer::Transfer;
 use crate::{push, set};
 
@@ -254,7 +255,7 @@ impl Wget<'_> {
         let request = self.request(text)?;
         let name = path::join(
             self.settings.prefix.as_deref().unwrap_or_default(),
-            &file_name(&request.url),
+            &file_name(&request.url.target),
         );
         if self.settings.no_clobber
             && self.document.is_none()
@@ -295,9 +296,10 @@ impl Wget<'_> {
                 .create_unused(&name)
                 .context(|| quote_if_needed(&name))?,
         };
-        let size = response
-            .copy_body(&output, false)
+        let mut body = response.into_body(false);
+        body.copy_to(&output)
             .inspect_err(|_| self.is_cut.set(true))?;
+        let size = body.received();
         self.has_document.set(true);
         Ok(self.say(format_args!(
             "URL:{} [{size}] -> \"{}\"",
@@ -308,7 +310,7 @@ impl Wget<'_> {
 
     fn request(&self, text: &[u8]) -> Result<Request, Failure> {
         let settings = &self.settings;
-        let mut request = Request::new(parse_url(text)?, "Wget/1.21.3")?;
+        let mut request = Request::new(Location::parse(text, Spelling::Wget)?, "Wget/1.21.3")?;
         if self.body.is_some() {
             (request.method, request.body) = (Method::POST, self.body.clone());
             request.set_header(header::CONTENT_TYPE, b"application/x-www-form-urlencoded")?;
@@ -354,8 +356,10 @@ impl Wget<'_> {
                 lines.try_for_each(|line| self.cx.write_stderr(&[b"  ", &line[..], b"\n"].concat()))
             });
             tries += 1;
-            if !matches!(sent, Err(Failure::TimedOut | Failure::Broken(_)))
-                || tries == self.settings.tries.unwrap_or(1)
+            if !matches!(
+                sent,
+                Err(Failure::TimedOut | Failure::NoReply | Failure::Broken(_))
+            ) || tries == self.settings.tries.unwrap_or(1)
             {
                 return sent;
             }
@@ -417,7 +421,14 @@ impl Wget<'_> {
                 (NETWORK_ERROR, format!("cannot connect to {host}:{port}"))
             }
             Failure::TimedOut => (NETWORK_ERROR, format!("{url}: Connection timed out")),
-            Failure::Broken(cause) => (NETWORK_ERROR, format!("{url}: {cause}")),
+            Failure::NoReply => (NETWORK_ERROR, format!("{url}: No data received")),
+            Failure::Cut(_) => (
+                NETWORK_ERROR,
+                format!("{url}: Connection closed before the end of the body"),
+            ),
+            Failure::Broken(cause) | Failure::BadEncoding(cause) => {
+                (NETWORK_ERROR, format!("{url}: {cause}"))
+            }
             Failure::Tls(cause) => (5, format!("{url}: {cause}")),
             Failure::TooManyRedirects(max) => {
                 (SERVER_ERROR, format!("{max} redirections exceeded"))
@@ -429,17 +440,14 @@ impl Wget<'_> {
 }
 
 /// The last name of the URL's path, with its query. A slash in it stays encoded, so it is one name.
-fn file_name(url: &Url) -> Vec<u8> {
-    let last = url
-        .path()
-        .rsplit('/')
-        .next()
-        .filter(|name| !name.is_empty())
-        .unwrap_or("index.html");
-    let name = url
-        .query()
-        .map_or(last.into(), |query| format!("{last}?{query}"));
-    percent_decode_str(&name)
-        .collect::<Vec<u8>>()
-        .replace("/", "%2F")
+fn file_name(target: &Target) -> Vec<u8> {
+    let last = match target.file_name() {
+        b"" => b"index.html",
+        name => name,
+    };
+    let name: Vec<u8> = percent_decode(&[last, target.query()].concat()).collect();
+    match &name[..] {
+        b"." | b".." => name.replace(".", "%2E"),
+        _ => name.replace("/", "%2F"),
+    }
 }

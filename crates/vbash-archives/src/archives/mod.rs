@@ -4,8 +4,8 @@ pub(crate) mod codec;
 mod compare;
 mod compressor;
 mod confine;
-mod tar;
-mod zip;
+pub mod tar;
+pub mod zip;
 
 use vbash_toolkit::framework::Command;
 

@@ -1,34 +1,18 @@
 //! The `git` command: its own options, aliases, and how failures are reported.
 
+mod group;
 mod subcommand;
 
 use vbash_kernel::Failure;
 
+pub use self::group::Group;
 pub use self::subcommand::{Args, Row, Subcommand};
 use crate::commands;
 use crate::config::Config;
 use crate::prelude::*;
 
 const MAX_ALIASES: usize = 10;
-const NEED_NETWORK: [&str; 6] = [
-    "fetch",
-    "ls-remote",
-    "pull",
-    "push",
-    "request-pull",
-    "send-email",
-];
-
-pub const NO_COLOR: &str = "never or auto; there are no colours";
-
-/// The effect of `--color`.
-pub fn refuse_color<S>(_: &mut S, when: Option<&[u8]>) -> Result<()> {
-    if matches!(when, Some(b"never" | b"auto")) {
-        Ok(())
-    } else {
-        Err(fatal!("coloured output is not supported"))
-    }
-}
+const NEED_NETWORK: [&str; 2] = ["request-pull", "send-email"];
 
 /// A mistake in the operands of a subcommand.
 pub fn wrong_usage(name: &str) -> Error {
@@ -147,7 +131,7 @@ fn expand_alias(cx: &Context, name: &[u8]) -> Result<Operands> {
     let shown = name.as_bstr();
     match config.get(bytes!["alias.", name.to_ascii_lowercase()]) {
         _ if NEED_NETWORK.iter().any(|known| known.as_bytes() == name) => Err(fatal!(
-            "'git {shown}' needs the network, which this git does not use"
+            "'git {shown}' is not supported: this git only fetches over the network"
         )),
         Some([b'!', ..]) => Err(fatal!(
             "alias '{shown}' is a shell command, and configured programs are never run"
@@ -160,7 +144,7 @@ fn expand_alias(cx: &Context, name: &[u8]) -> Result<Operands> {
 }
 
 /// Splits at blanks, except inside quotes or after a backslash.
-fn split_words(text: &[u8]) -> Operands {
+pub fn split_words(text: &[u8]) -> Operands {
     let (mut words, mut word, mut quote, mut bytes) =
         (Vec::new(), None::<Vec<u8>>, None, text.iter().copied());
     while let Some(byte) = bytes.next() {

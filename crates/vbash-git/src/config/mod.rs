@@ -6,7 +6,7 @@ mod parse;
 
 use std::path::PathBuf;
 
-pub use self::edit::{Editor, section_text};
+pub use self::edit::{Editor, names_remote, section_text};
 use crate::paths::{self, Wildcard};
 use crate::prelude::*;
 

@@ -3,13 +3,15 @@
 pub mod listing;
 mod log;
 mod tracking;
+mod transaction;
 mod update;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 pub use self::log::LogEntry;
-pub use self::tracking::Standing;
+pub use self::tracking::{Standing, expansions, translate};
+pub use self::transaction::{RefChange, Transaction};
 use crate::prelude::*;
 
 const MAX_SYMBOLIC_DEPTH: usize = 5;
@@ -130,6 +132,10 @@ impl<'a> Refs<'a> {
         Ok(self.packed.borrow_mut().insert(Rc::new(refs)).clone())
     }
 
+    pub fn forget_packed(&self) {
+        self.packed.take();
+    }
+
     fn packed_path(&self) -> Vec<u8> {
         bytes![self.common_dir, "/packed-refs"]
     }
@@ -235,6 +241,10 @@ impl<'a> Refs<'a> {
             add(reference.name.clone(), reference.id)?;
         }
         let mut folders = vec![folder.to_vec()];
+        // A linked work tree has these apart from the rest.
+        if folder == b"refs/" && self.git_dir != self.common_dir {
+            folders.extend([b"refs/bisect/".to_vec(), b"refs/worktree/".to_vec()]);
+        }
         while let Some(folder) = folders.pop() {
             for entry in self
                 .process

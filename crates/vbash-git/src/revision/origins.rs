@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Queue;
+use super::likeness::{likest_line, take_moved};
 use crate::diff::DEFAULT_SIMILARITY;
 use crate::diff::lines::{Comparison, split_lines};
 use crate::paths::Pathspec;
@@ -22,6 +23,34 @@ pub struct Origin {
     pub line: usize,
     /// The same file in the first parent that has it.
     pub previous: Option<Rc<Source>>,
+    /// It was passed on through an ignored commit, by its likeness to an older line.
+    pub is_guessed: bool,
+}
+
+/// How far lines are followed.
+#[derive(Default)]
+pub struct Tracing {
+    pub comparison: Comparison,
+    pub first_parent: bool,
+    /// How many letters and digits make lines count as moved within their file, and as copied from another.
+    pub least_moved: Option<usize>,
+    pub least_copied: Option<usize>,
+    /// From 2, a new file may copy from unchanged ones. From 3, any file may.
+    pub copy_effort: usize,
+    /// Commits that take the blame only for lines that are like no older one.
+    pub ignored: HashSet<Id>,
+    /// The commits to look at, if not all. Any other takes the blame for all that reaches it.
+    pub inside: Option<HashSet<Id>>,
+}
+
+impl Tracing {
+    pub fn stops_at(&self, commit: &Commit) -> bool {
+        !commit.id.is_null()
+            && self
+                .inside
+                .as_ref()
+                .is_some_and(|inside| !inside.contains(&commit.id))
+    }
 }
 
 /// Lines whose origin is not known yet: each by its place in some version, and in the final file.
@@ -33,21 +62,23 @@ impl Repo<'_> {
         &self,
         start: Source,
         lines: Suspects,
-        comparison: Comparison,
+        tracing: &Tracing,
     ) -> Result<BTreeMap<usize, Origin>> {
         let (mut queue, mut origins) = (Queue::default(), BTreeMap::new());
         let mut waiting = HashMap::<Id, Vec<(Rc<Source>, Suspects)>>::default();
+        let mut guessed = HashSet::default();
         queue.push(start.commit.clone());
         waiting.insert(start.commit.id, vec![(Rc::new(start), lines)]);
         while let Some(commit) = queue.pop() {
             for (source, mut lines) in waiting.remove(&commit.id).unwrap_or_default() {
-                let parents = self.earlier_versions(&source)?;
-                for parent in &parents {
-                    let passed =
-                        self.pass_blame([parent.version, source.version], &mut lines, comparison)?;
-                    if passed.is_empty() {
-                        continue;
-                    }
+                let parents = if tracing.stops_at(&commit) {
+                    Vec::new()
+                } else {
+                    self.earlier_versions(&source, tracing.first_parent)?
+                };
+                for (parent, passed) in
+                    self.pass_on(&source, &parents, &mut lines, tracing, &mut guessed)?
+                {
                     let files = waiting.entry(parent.commit.id).or_default();
                     if files.is_empty() {
                         queue.push(parent.commit.clone());
@@ -60,21 +91,127 @@ impl Repo<'_> {
                         None => files.push((parent.clone(), passed)),
                     }
                 }
-                let origin = |line| Origin {
+                let origin = |line, place| Origin {
+                    is_guessed: guessed.contains(&place),
                     source: source.clone(),
                     line,
                     previous: parents.first().cloned(),
                 };
-                origins.extend(lines.iter().map(|&(line, place)| (place, origin(line))));
+                origins.extend(
+                    lines
+                        .iter()
+                        .map(|&(line, place)| (place, origin(line, place))),
+                );
             }
         }
         Ok(origins)
     }
 
+    /// Takes out of `lines` those that come from older files, and gives them with these files.
+    fn pass_on(
+        &self,
+        source: &Source,
+        parents: &[Rc<Source>],
+        lines: &mut Suspects,
+        tracing: &Tracing,
+        guessed: &mut HashSet<usize>,
+    ) -> Result<Vec<(Rc<Source>, Suspects)>> {
+        let mut passed = Vec::new();
+        // Guesses come after what each parent really has.
+        for guesses in [false, true]
+            .into_iter()
+            .filter(|&guesses| !guesses || tracing.ignored.contains(&source.commit.id))
+        {
+            for parent in parents {
+                let found = self.pass_blame(
+                    [parent.version, source.version],
+                    lines,
+                    tracing.comparison,
+                    guesses,
+                )?;
+                guessed.extend(found.iter().filter(|_| guesses).map(|&(_, place)| place));
+                passed.push((parent.clone(), found));
+            }
+        }
+        if let Some(least) = tracing
+            .least_moved
+            .filter(|_| !lines.is_empty() && !tracing.stops_at(&source.commit))
+        {
+            let text = self.blob(source.version.id)?;
+            let new = split_lines(&text)?;
+            let others = self.copy_sources(source, parents, tracing)?;
+            let others = others.iter().zip(tracing.least_copied.into_iter().cycle());
+            for (older, least) in parents.iter().map(|parent| (parent, least)).chain(others) {
+                let old = self.blob(older.version.id)?;
+                passed.push((
+                    older.clone(),
+                    take_moved(&split_lines(&old)?, &new, lines, tracing.comparison, least)?,
+                ));
+            }
+        }
+        passed.retain(|(_, lines)| !lines.is_empty());
+        Ok(passed)
+    }
+
+    /// The other files of the commit's parents that lines may have been copied from.
+    fn copy_sources(
+        &self,
+        source: &Source,
+        parents: &[Rc<Source>],
+        tracing: &Tracing,
+    ) -> Result<Buffer<Rc<Source>>> {
+        let mut sources = Buffer::new();
+        let followed = if tracing.first_parent { 1 } else { usize::MAX };
+        for &id in source
+            .commit
+            .parents
+            .iter()
+            .take(followed)
+            .filter(|_| tracing.least_copied.is_some())
+        {
+            let commit = self.commit(id)?;
+            let own = parents
+                .iter()
+                .find(|parent| parent.commit.id == id)
+                .map(|parent| &parent.path);
+            let takes_unchanged =
+                tracing.copy_effort > 2 || tracing.copy_effort == 2 && own != Some(&source.path);
+            let trees = [
+                Some(commit.tree),
+                (!takes_unchanged).then_some(source.commit.tree),
+            ];
+            self.compare_trees(
+                trees,
+                &Pathspec::default(),
+                &mut |path, [old, _]| match old {
+                    Some(version)
+                        if version.mode.is_regular() && own.is_none_or(|own| own != path) =>
+                    {
+                        sources.push_owning(
+                            path.len() + 100,
+                            Rc::new(Source {
+                                commit: commit.clone(),
+                                path: path.to_vec(),
+                                version,
+                            }),
+                        )
+                    }
+                    _ => Ok(()),
+                },
+            )?;
+        }
+        Ok(sources)
+    }
+
     /// The file in each parent, under any name. A parent in which it is the same stands alone.
-    fn earlier_versions(&self, source: &Source) -> Result<Vec<Rc<Source>>> {
+    pub fn earlier_versions(&self, source: &Source, first_parent: bool) -> Result<Vec<Rc<Source>>> {
         let mut found = Vec::new();
-        for &parent in &source.commit.parents {
+        for &parent in source
+            .commit
+            .parents
+            .iter()
+            .take(if first_parent { 1 } else { usize::MAX })
+        {
             let commit = self.commit(parent)?;
             let mut earlier = self
                 .find_path(commit.tree, &source.path)?
@@ -115,17 +252,24 @@ impl Repo<'_> {
         [old, new]: [Version; 2],
         lines: &mut Suspects,
         comparison: Comparison,
+        guesses: bool,
     ) -> Result<Suspects> {
         if old.id == new.id {
             return Ok(std::mem::take(lines));
         }
         let (old, new) = (self.blob(old.id)?, self.blob(new.id)?);
-        let (edits, mut passed) = (
-            comparison.edits(&split_lines(&old)?, &split_lines(&new)?)?,
-            Buffer::new(),
-        );
+        let old = split_lines(&old)?;
+        let new = split_lines(&new)?;
+        let edits = comparison.edits(&old, &new)?;
+        let mut passed = Buffer::new();
         for (line, place) in std::mem::take(lines).drain(..) {
             match edits[..edits.partition_point(|edit| edit.new.start <= line)].last() {
+                Some(edit) if line < edit.new.end && guesses => {
+                    match likest_line(&old, new[line], line, edit)? {
+                        Some(older) => passed.push((older, place))?,
+                        None => lines.push((line, place))?,
+                    }
+                }
                 Some(edit) if line < edit.new.end => lines.push((line, place))?,
                 Some(edit) => passed.push((line - edit.new.end + edit.old.end, place))?,
                 None => passed.push((line, place))?,

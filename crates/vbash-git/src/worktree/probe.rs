@@ -216,6 +216,10 @@ impl Repo<'_> {
         let Some(path) = self.unstored.borrow().0.get(&id).cloned() else {
             return self.store.read_as(id, ObjectKind::Blob);
         };
+        // Once it is stored, as by a stash, the file may have been replaced.
+        if self.store.contains(id)? {
+            return self.store.read_as(id, ObjectKind::Blob);
+        }
         if let Some(filter) = self.conversion(&path)?.filter
             && self.cx.lstat(&self.work_path(&path)?)?.is_file()
         {
@@ -230,32 +234,6 @@ impl Repo<'_> {
         } else {
             self.cx.read_file(&self.work_path(&path)?)?
         }))
-    }
-
-    /// Changes inside a submodule are not listed, so they must not pass unmentioned.
-    pub fn warn_of_dirty_submodules(&self, index: &Index, paths: &Pathspec) -> Result<()> {
-        for (path, _) in index
-            .iter()
-            .filter(|(_, entry)| entry.version.mode == Mode::Submodule)
-        {
-            if paths.matches(path)?
-                && let Some(nested) = self.nested(path)?
-            {
-                let (inner, all) = (nested.index()?, Pathspec::default());
-                if !nested.unstaged_changes(&inner, &all)?.is_empty()
-                    || !nested
-                        .staged_changes(nested.head_tree()?, &inner, &all)?
-                        .is_empty()
-                {
-                    self.note(bytes![
-                        "warning: submodule '",
-                        path,
-                        "' has changes of its own; run git inside it to see them"
-                    ])?;
-                }
-            }
-        }
-        Ok(())
     }
 
     /// Stages the tracked files that `paths` selects as they are now.

@@ -1,6 +1,8 @@
 //! `curl`
 
 mod body;
+mod explain;
+mod glob;
 mod options;
 mod write_out;
 
@@ -8,21 +10,32 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ureq::http::{Method, header};
-use url::Url;
 use vbash_toolkit::framework::prelude::*;
 
+use self::explain::BAD_URL;
+pub(crate) use self::explain::explain;
+use self::glob::{Glob, Instance};
 use self::options::{OPTIONS, Settings};
 use self::write_out::Facts;
 use crate::exchange::{Response, header_lines};
 use crate::failure::Failure;
-use crate::request::{Request, parse_url};
+use crate::location::Location;
+use crate::request::Request;
+use crate::target::{Spelling, Target, escape};
 use crate::transfer::Transfer;
 
-pub(crate) static CURL: Tool<Settings> =
-    Tool::new("curl", "[OPTION]... URL...", "Transfer data over HTTP and HTTPS", OPTIONS, run).failure_status(2).notes(
-        "It reaches only the hosts that the sandbox's policy allows, on every redirect too.
-Header names are shown in their customary case, whatever the server sent. URL globs are not supported.",
-    );
+pub(crate) static CURL: Tool<Settings> = Tool::new(
+    "curl",
+    "[OPTION]... URL...",
+    "Transfer data over HTTP and HTTPS",
+    OPTIONS,
+    run,
+)
+.failure_status(2)
+.notes(
+    "It reaches only the hosts that the sandbox's policy allows, on every redirect too.
+Header names are shown in their customary case, whatever the server sent.",
+);
 
 const HTTP_ERROR: u8 = 22;
 const DEFAULT_MAX_REDIRECTS: u32 = 50;
@@ -70,7 +83,7 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
         settings,
         header_dump,
     };
-    (0..curl.settings.urls.len()).try_for_each(|index| curl.fetch(index))
+    (0..curl.settings.urls.len()).try_for_each(|index| curl.fetch_all(index))
 }
 
 fn create(cx: &Context, file: &[u8]) -> Result<Output> {
@@ -109,10 +122,36 @@ impl Body {
 }
 
 impl Curl<'_> {
+    /// Fetches each URL that the one at `index` stands for.
+    fn fetch_all(&self, index: usize) -> Result<()> {
+        let text = &self.settings.urls[index];
+        let glob = match self.settings.globs_are_text {
+            true => Ok(Glob::literal(text)),
+            false => Glob::parse(text),
+        };
+        let glob = match glob {
+            Ok(glob) => glob,
+            Err(problem) => {
+                self.cx.set_status(BAD_URL);
+                if self.settings.silent && !self.settings.show_error {
+                    return Ok(());
+                }
+                return self.cx.warn(format_args!(
+                    "({BAD_URL}) {problem} in URL; -g takes brackets as text"
+                ));
+            }
+        };
+        for number in 0..glob.count {
+            tick_bytes(text.len())?;
+            self.fetch(index, &glob.instance(number))?;
+        }
+        Ok(())
+    }
+
     /// As with the real curl, the last URL decides the status.
-    fn fetch(&self, index: usize) -> Result<()> {
+    fn fetch(&self, index: usize, instance: &Instance) -> Result<()> {
         let (started, mut facts) = (Instant::now(), Facts::default());
-        let outcome = self.transfer(index, &mut facts);
+        let outcome = self.transfer(index, instance, &mut facts);
         let is_refusal = matches!(outcome, Err(Failure::Refused(_)));
         let complaint = match outcome {
             Ok(())
@@ -140,10 +179,15 @@ impl Curl<'_> {
         }
     }
 
-    fn transfer(&self, index: usize, facts: &mut Facts) -> Result<(), Failure> {
+    fn transfer(
+        &self,
+        index: usize,
+        instance: &Instance,
+        facts: &mut Facts,
+    ) -> Result<(), Failure> {
         let settings = &self.settings;
-        let request = self.request(&settings.urls[index])?;
-        let file = self.output_file(index, &request.url)?;
+        let request = self.request(&instance.url)?;
+        let file = self.output_file(index, instance, &request.url.target)?;
         (facts.url, facts.uploaded) = (
             request.url.to_string(),
             request.body.as_ref().map_or(0, |body| body.len()),
@@ -163,7 +207,10 @@ impl Curl<'_> {
         if settings.include_headers || settings.head_only {
             output.write(&heads).and_then(|()| output.flush())?;
         }
-        facts.downloaded = response.copy_body(output, settings.compressed)?;
+        let mut body = response.into_body(settings.compressed);
+        let copied = body.copy_to(output);
+        facts.downloaded = body.received();
+        copied?;
         Ok(destination.finish()?)
     }
 
@@ -216,7 +263,7 @@ impl Curl<'_> {
         facts.redirect_url = transfer
             .redirect_target(&response)
             .and_then(Result::ok)
-            .map(String::from)
+            .map(|url| url.to_string())
             .unwrap_or_default();
         Ok((response, heads))
     }
@@ -233,7 +280,7 @@ impl Curl<'_> {
             let start = format!(
                 "{} {} HTTP/1.1",
                 request.method,
-                &request.url[url::Position::BeforePath..]
+                request.url.target.as_bytes().as_bstr()
             )
             .into_bytes();
             self.cx.write_stderr(&block(
@@ -252,26 +299,11 @@ impl Curl<'_> {
 
     fn request(&self, text: &[u8]) -> Result<Request, Failure> {
         let settings = &self.settings;
-        let mut request = Request::new(parse_url(text)?, "curl/7.88.1")?;
-        let after_address = if request
-            .url
-            .host_str()
-            .is_some_and(|host| host.starts_with('['))
-        {
-            text.find_byte(b']').map_or(0, |at| at + 1)
-        } else {
-            0
+        let spelling = match settings.keeps_dots {
+            true => Spelling::CurlAsIs,
+            false => Spelling::Curl,
         };
-        if !settings.globs_are_text
-            && text[after_address..]
-                .replace("[]", "")
-                .find_byteset("{}[]")
-                .is_some()
-        {
-            return Err(Failure::BadUrl(
-                "globs are not supported; -g takes brackets as text".into(),
-            ));
-        }
+        let mut request = Request::new(Location::parse(text, spelling)?, "curl/7.88.1")?;
         if let Some(body) = &self.body {
             self.attach(body, &mut request)?;
         }
@@ -295,26 +327,25 @@ impl Curl<'_> {
     }
 
     fn attach(&self, body: &Body, request: &mut Request) -> Result<(), Failure> {
+        let target = request.url.target.clone();
         if self.settings.data_in_query {
-            let separator = if request.url.query().is_some() {
-                b"&"
-            } else {
-                b"?"
+            let separator = match target.query() {
+                b"" => "?",
+                b"?" => "",
+                _ => "&",
             };
-            request.url =
-                parse_url(&[request.url.as_str().as_bytes(), separator, &body.bytes].concat())?;
-            return Ok(());
+            let text = [target.as_bytes(), separator.as_bytes(), &body.bytes].concat();
+            return request.url.set_target(&text);
         }
-        if let Some(file) = self
-            .settings
-            .upload
-            .as_deref()
-            .filter(|&file| file != b"-" && request.url.path().ends_with('/'))
-            && let Ok(mut segments) = request.url.path_segments_mut()
+        if let Some(file) = self.settings.upload.as_deref()
+            && file != b"-"
+            && target.file_name().is_empty()
         {
-            segments
-                .pop_if_empty()
-                .push(&path::base_name(file).to_str_lossy());
+            let is_reserved = |byte: u8| !byte.is_ascii_alphanumeric() && !b"-._~".contains(&byte);
+            let name = escape(path::base_name(file), is_reserved);
+            request
+                .url
+                .set_target(&[target.path(), &name, target.query()].concat())?;
         }
         (request.method, request.body) = (body.method.clone(), Some(body.bytes.clone()));
         Ok(body
@@ -323,53 +354,15 @@ impl Curl<'_> {
             .try_for_each(|kind| request.set_header(header::CONTENT_TYPE, kind.as_bytes()))?)
     }
 
-    fn output_file(&self, index: usize, url: &Url) -> Result<Vec<u8>> {
+    fn output_file(&self, index: usize, instance: &Instance, target: &Target) -> Result<Vec<u8>> {
         let name = match self.settings.outputs.get(index) {
-            Some(Some(name)) if name != b"-" => name.as_slice(),
-            Some(None) => url
-                .path()
-                .rsplit('/')
-                .next()
-                .filter(|name| !name.is_empty())
-                .ok_or_else(|| Error::new("the URL has no file name"))?
-                .as_bytes(),
+            Some(Some(name)) if name != b"-" => &instance.file_name(name)?[..],
+            Some(None) => match target.file_name() {
+                b"" => return Err(Error::new("the URL has no file name")),
+                name => name,
+            },
             _ => return Ok(b"-".into()),
         };
         Ok(path::join(&self.settings.output_dir, name))
     }
-}
-
-/// curl's status and words. A stop, or a mistake in the arguments, ends the command instead.
-fn explain(failure: Failure) -> Result<(u8, String)> {
-    Ok(match failure {
-        Failure::UnsupportedScheme(scheme) => (1, format!("Protocol \"{scheme}\" not supported")),
-        Failure::BadUrl(cause) => (3, format!("URL rejected: {cause}")),
-        Failure::UnknownHost(host) => (6, format!("Could not resolve host: {host}")),
-        Failure::Refused(reason) => (7, reason),
-        Failure::CannotConnect(host, port) => {
-            (7, format!("Failed to connect to {host} port {port}"))
-        }
-        Failure::Local(Error::Stopped) => return Err(Error::Stopped),
-        Failure::Local(Error::Failure(mistake)) if mistake.status.is_some() => {
-            return Err(Error::Failure(mistake));
-        }
-        Failure::Local(error) => (
-            23,
-            format!("Failure writing output to destination: {error}"),
-        ),
-        Failure::TimedOut => (28, "Operation timed out".into()),
-        Failure::TooManyRedirects(max) => (47, format!("Maximum ({max}) redirects followed")),
-        Failure::Broken(cause) => (
-            56,
-            format!("Failure when receiving data from the peer: {cause}"),
-        ),
-        Failure::Tls(cause) => (
-            if cause.contains("certificate") {
-                60
-            } else {
-                35
-            },
-            format!("TLS: {cause}"),
-        ),
-    })
 }

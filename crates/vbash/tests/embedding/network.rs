@@ -106,6 +106,24 @@ fn a_certificate_is_checked() {
     );
 }
 
+#[cfg(feature = "git")]
+#[test]
+fn git_checks_a_certificate_too() {
+    let (server, _) = Server::start_tls();
+    let mut bash = with(allowing(&[&server]));
+    assert_mentions(
+        printed(&mut bash, "! git ls-remote https://$A/x 2>&1"),
+        "certificate",
+    );
+    assert_eq!(server.take_requests().len(), 0);
+    let unchecked = "! git -c http.sslVerify=false ls-remote https://$A/x 2>&1";
+    assert_mentions(printed(&mut bash, unchecked), "is no repository");
+    assert_mentions(
+        &server.take_requests()[0],
+        "GET /x/info/refs?service=git-upload-pack",
+    );
+}
+
 #[test]
 fn the_embedder_can_add_a_root_for_every_host_or_for_one() {
     let (server, certificate) = Server::start_tls();
@@ -217,4 +235,66 @@ fn limits_hold_during_a_transfer() {
         bash.exec("wget $A/endless").unwrap().exit,
         Exit::Limit(Resource::Memory)
     );
+}
+
+/// The statuses are those of the real tools.
+#[test]
+fn a_body_that_is_cut_or_cannot_be_decoded_fails_and_a_missing_one_does_not() {
+    let server = Server::start();
+    let mut bash = with(allowing(&[&server]));
+    for (command, expected) in [
+        ("curl -s $A/cut", "part\n18\n"),
+        ("curl -s $A/cut-chunks", "part\n18\n"),
+        ("curl -s $A/nothing", "52\n"),
+        ("wget -qO- $A/cut", "part\n4\n"),
+        ("wget -qO- $A/cut-chunks", "part\n4\n"),
+        ("curl -s --compressed $A/unchanged", "0\n"),
+        ("curl -s --compressed -I $A/not-gzip > head", "0\n"),
+        ("curl -s --compressed $A/not-gzip", "61\n"),
+        ("curl -s --compressed $A/brotli", "61\n"),
+    ] {
+        let script = format!("{command}; echo $?");
+        assert_eq!(printed(&mut bash, &script), expected, "{command}");
+    }
+}
+
+/// The targets are those that the real tools send.
+#[test]
+fn a_url_is_sent_as_the_real_tool_spells_it() {
+    let server = Server::start();
+    let mut bash = with(allowing(&[&server]));
+    for (command, expected) in [
+        (r#"curl $A'/a"<b>`?q="x"'\'y\'"#, r#"/a"<b>`?q="x"'y'"#),
+        (
+            r"curl $A'/%zz%2e%2e/\..\é?é#part'",
+            r"/%zz%2e%2e/\..\%c3%a9?é",
+        ),
+        ("curl $A/a/../b/./c/..", "/b/"),
+        ("curl --path-as-is $A/a/../b/.", "/a/../b/."),
+        ("curl -g $A'/{a}[b]?{c}'", "/{a}[b]?{c}"),
+        (
+            "curl $A'/{a,b}[09-10]?c[]'",
+            "/a09?c[] /a10?c[] /b09?c[] /b10?c[]",
+        ),
+        ("curl $A'/[a-e:2]' -o 'x#1' && cat xa xc xe", "/a /c /e"),
+        (r#"curl -G -d 'a="b"' $A/?c"#, r#"/?c&a="b""#),
+        ("curl -L $A/in/relative", "/in/relative /a%20b/c?d+e"),
+        ("wget -O- $A/in/relative", "/in/relative /a%20b/c?d%20e"),
+        (
+            r#"wget -O- $A'/a b/%zz%41é?"{'\'"#,
+            "/a%20b/%25zz%41%C3%A9?%22%7B'",
+        ),
+        ("curl $A'/a b'; test $? = 3", ""),
+        (r"curl $A$'/a\r\nHost: b'; test $? = 3", ""),
+        (r"curl $A'\@'$A/; test $? = 3", ""),
+        ("curl $A'/[2-1]'; test $? = 3", ""),
+    ] {
+        printed(&mut bash, &format!("{{ {command}; }} 2> /dev/null"));
+        let requests = server.take_requests();
+        let targets: Vec<_> = requests
+            .iter()
+            .filter_map(|text| text.split(' ').nth(1))
+            .collect();
+        assert_eq!(targets.join(" "), expected, "{command}");
+    }
 }

@@ -89,6 +89,9 @@ fn answer(stream: impl Read + Write, requests: &Mutex<Vec<String>>) -> std::io::
         .push(format!("{first}\n{headers}\n\n{body}"));
 
     let path = first.split(' ').nth(1).unwrap_or_default();
+    if let Some(whole) = canned(path) {
+        return stream.get_mut().write_all(whole.as_bytes());
+    }
     let head = match (path, path.strip_prefix("/to/")) {
         ("/silent", _) => return stream.read(&mut [0]).map(drop),
         ("/endless", _) => {
@@ -104,4 +107,17 @@ fn answer(stream: impl Read + Write, requests: &Mutex<Vec<String>>) -> std::io::
         "HTTP/1.1 {head}\r\nContent-Length: 6\r\nConnection: close\r\n\r\nhello\n"
     )?;
     stream.get_mut().flush()
+}
+
+fn canned(path: &str) -> Option<&'static str> {
+    Some(match path {
+        "/cut" => "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\npart\n",
+        "/cut-chunks" => "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n5\r\npart\n\r\n",
+        "/nothing" => "",
+        "/unchanged" => "HTTP/1.1 304 Not Modified\r\nContent-Encoding: gzip\r\n\r\n",
+        "/not-gzip" => "HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\nplain text, not packed",
+        "/brotli" => "HTTP/1.1 200 OK\r\nContent-Encoding: br\r\n\r\npacked",
+        "/in/relative" => "HTTP/1.1 302 Found\r\nLocation: ../a b/c?d e\r\n\r\n",
+        _ => return None,
+    })
 }

@@ -4,6 +4,7 @@ mod compare;
 mod create;
 mod delegate;
 mod edit;
+pub mod export;
 mod extract;
 mod list;
 mod member;

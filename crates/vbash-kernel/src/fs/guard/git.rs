@@ -4,6 +4,7 @@ use sandbox_core::{FileChange, Guard};
 use sandbox_guard::git::{self, Identity, UserSettings, is_harmless_change};
 
 use super::Change;
+use super::git_state::is_in_operation;
 use super::writing::host_name;
 use crate::fs::copy_back::CopyBack;
 use crate::fs::host::HostName;
@@ -64,6 +65,13 @@ impl Process {
         })
     }
 
+    /// The host's user and group of the folder at `top`, if it lies there. A mount shows others, and
+    /// the host's git takes a file for changed if the index has those.
+    pub fn host_owner(&self, top: &[u8]) -> Result<Option<[u32; 2]>> {
+        let name = host_name(&self.resolve(top, Follow::Never)?)?;
+        Ok(name.and_then(|name| owner_of(&name.path())))
+    }
+
     /// Notes a denial if the working folder has no repository because that lies above the workspace.
     pub fn note_missing_repository(&self) -> Result<()> {
         let Some(name) = host_name(&self.resolve(b".git", Follow::Never)?)? else {
@@ -98,6 +106,13 @@ impl Process {
         let Some(git_folder) = git_folder.as_deref() else {
             return false;
         };
+        if self.is_approved_git_state(resolved) {
+            return true;
+        }
+        // Options such as `--output` would put any text there.
+        if is_in_operation(git_folder, &resolved.path) {
+            return false;
+        }
         let is_new = resolved.node.is_none();
         if guard == Guard::GitHistory && resolved.path != git_folder {
             return is_within(&resolved.path, git_folder) && change != Change::Put(Kind::Symlink);
@@ -236,4 +251,18 @@ impl ConfigEdit<'_> {
         let is_mounted = self.process.kernel.vfs.mounted_overlays.borrow().is_some();
         is_mounted || self.process.programs().has_host_programs()
     }
+}
+
+#[cfg(unix)]
+fn owner_of(path: &std::path::Path) -> Option<[u32; 2]> {
+    use std::os::unix::fs::MetadataExt;
+    let mut folders = path.ancestors();
+    // An overlay has folders that the host lacks.
+    let found = folders.find_map(|folder| folder.metadata().ok())?;
+    Some([found.uid(), found.gid()])
+}
+
+#[cfg(not(unix))]
+fn owner_of(_: &std::path::Path) -> Option<[u32; 2]> {
+    None
 }
