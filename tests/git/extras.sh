@@ -48,6 +48,9 @@ for arm in a b c; do
 done
 git checkout -q main
 git merge -q arm/a arm/b arm/c > /dev/null
+git checkout -q -b latin
+git -c i18n.commitEncoding=ISO-8859-1 commit -q --allow-empty -m $'Gr\xfc\xdfe'
+git checkout -q main
 git worktree add -q ../linked arm/a
 git worktree add -q --detach ../loose
 git -C ../loose commit -q --allow-empty -m 'Only in a work tree'

@@ -71,3 +71,4 @@ git show-branch; git show-branch -a --color; git show-branch --list; git show-br
 git log -p | git patch-id; git log -p | git patch-id --stable; git format-patch --stdout -2 feature | git patch-id; git archive HEAD | git get-tar-commit-id; printf ' a  \n\n\n#b' | git stripspace -s
 cd "$EXTRAS/people"; git blame -s -C topic lib/inner/copy.c; git blame -p -C -C -M -L1,9 topic -- lib/inner/copy.c; git annotate prose.txt
 cd "$EXTRAS"; git -C rebasing branch; git -C bisecting branch -v; git -C loose branch --format='%(refname:short) %(HEAD)'
+cd "$EXTRAS/people"; git log -1 latin; git log -1 --format="%s %e" latin; git format-patch --stdout --always -1 latin; git rev-parse --local-env-vars

@@ -135,9 +135,7 @@ impl<'a> Editor<'a> {
                 Some(b"fetch") if *item.section == section => {
                     line(b"fetch", &value.replacen(folder(old), folder(new), 1))
                 }
-                Some(name) if value == old && names_remote(&bytes![item.section, ".", name]) => {
-                    line(name, new)
-                }
+                Some(name) if value == old && names_remote(&bytes![item.section, ".", name]) => line(name, new),
                 _ => continue,
             };
             edits.push((item.span.clone(), text));

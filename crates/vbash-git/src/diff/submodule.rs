@@ -94,7 +94,9 @@ impl Repo<'_> {
             .iter()
             .filter(|(_, entry)| entry.version.mode == Mode::Submodule)
         {
-            if !paths.matches(path)? {
+            if !paths.matches(path)?
+                || !self.probe().stat(path)?.is_some_and(|found| found.is_dir())
+            {
                 continue;
             }
             let ignored = chosen

@@ -7,7 +7,7 @@ use vbash_toolkit::regex::Regex;
 use super::color::{Color, Palette};
 use super::decorations::Decorations;
 use super::{Layout, Mailmap, Style, date, width};
-use crate::object::{Signature, Time, first_paragraph, split_message};
+use crate::object::{Signature, Time, first_paragraph, header, split_message};
 use crate::prelude::*;
 use crate::refs::LogEntry;
 use crate::revision::{Filter, Step};
@@ -184,6 +184,31 @@ impl<'a> Printer<'a> {
     }
 
     pub fn render(&self, shown: &Shown) -> Result<Buffer> {
+        let commit = &shown.step.commit;
+        let Some(encoding) =
+            header(&commit.data, "encoding").and_then(encoding_rs::Encoding::for_label)
+        else {
+            return self.render_text(shown);
+        };
+        let _decoding = Lease::new(3 * commit.data.len())?;
+        let data = Buffer::adopt(
+            encoding
+                .decode_without_bom_handling(&commit.data)
+                .0
+                .into_owned()
+                .into(),
+        )?;
+        let step = Step {
+            commit: Rc::new(Commit::parse(commit.id, Rc::new(data))?),
+            ..shown.step.clone()
+        };
+        self.render_text(&Shown {
+            step: &step,
+            ..*shown
+        })
+    }
+
+    fn render_text(&self, shown: &Shown) -> Result<Buffer> {
         let commit = &shown.step.commit;
         if self.style.checks_signatures {
             super::placeholders::require_unsigned(commit)?;

@@ -136,9 +136,9 @@ pub trait HasStyle: Sized + 'static {
         Opt::value(
             "--encoding",
             "NAME",
-            "UTF-8 or none; messages are shown as they are stored",
+            "only UTF-8 is supported",
             |_, name| match &name.to_ascii_lowercase()[..] {
-                b"utf-8" | b"utf8" | b"none" => Ok(()),
+                b"utf-8" | b"utf8" => Ok(()),
                 _ => Err(fatal!("the encoding {} is not supported", name.as_bstr())),
             },
         ),

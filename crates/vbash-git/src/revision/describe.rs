@@ -119,8 +119,10 @@ impl<'a> Describer<'a> {
         if let Some((_, name)) = self.names.get(&id) {
             return Ok(Some((0, name)));
         }
-        let mut options = WalkOptions::default();
-        options.first_parent = self.naming.first_parent;
+        let options = WalkOptions {
+            first_parent: self.naming.first_parent,
+            ..WalkOptions::default()
+        };
         let mut walk = Walk::new(
             self.repo,
             &[Tip::shown(id, b"")],

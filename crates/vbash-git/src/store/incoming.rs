@@ -25,9 +25,7 @@ impl<'a> Incoming<'a> {
         let process = store.process;
         let folder = bytes![store.dirs[0], "/pack"];
         let cannot_write = || format!("unable to write in {}", folder.as_bstr());
-        process
-            .create_dir_all(&folder, 0o777)
-            .context(cannot_write)?;
+        process.create_dir_all(&folder, 0o777).context(cannot_write)?;
         // A pack's name is its checksum, which is not known yet.
         let pack = process.replace_anew(&bytes![folder, "/incoming.pack"], 0o666);
         Ok(Self {

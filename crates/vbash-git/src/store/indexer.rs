@@ -195,10 +195,7 @@ fn require_plain_names(id: Id, tree: &[u8]) -> Result<()> {
     for entry in crate::tree::entries(tree) {
         let (name, version) = entry?;
         if name.contains(&b'/') || require_safe(name, version.mode).is_err() {
-            return Err(fatal!(
-                "tree {id} holds the invalid path {:?}",
-                name.as_bstr()
-            ));
+            return Err(fatal!("tree {id} holds the invalid path {:?}", name.as_bstr()));
         }
         names.push(name)?;
     }

@@ -180,13 +180,13 @@ impl<'a> Store<'a> {
                 }
                 Stored::Delta(base) => {
                     deltas.push((offset, entry))?;
-                    offset = pack.offset_of(base)?;
+ offset = pack.offset_of(base)?;
                 }
             }
         };
         while let Some((offset, entry)) = deltas.pop() {
             let (delta, _) = entry.inflate(&pack.data, inflater)?;
-            let data = pack::apply_delta(&object.data, &delta)?;
+let data = pack::apply_delta(&object.data, &delta)?;
             object.data = Rc::new(data.ok_or_else(|| pack.data.corrupt())?);
             remember(offset, &object)?;
         }

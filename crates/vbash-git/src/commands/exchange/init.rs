@@ -60,11 +60,8 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
     let existing = crate::repository::git_dir_at(cx, &dir)?;
     if existing.is_none() {
         create(cx, &dir, settings.is_bare, b"")?;
-        // Last, since it is what makes the folder a repository.
-        cx.write_file(
-            &bytes![dir, "/HEAD"],
-            &bytes!["ref: refs/heads/", name, "\n"],
-        )?;
+// Last, since it is what makes the folder a repository.
+cx.write_file(&bytes![dir, "/HEAD"], &bytes!["ref: refs/heads/", name, "\n"])?;
     }
     let verb = if existing.is_some() {
         "Reinitialized existing"
@@ -80,7 +77,12 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
 }
 
 /// Makes the git folder `dir`, all but its `HEAD`. `more_config` follows the usual settings.
-pub(super) fn create(cx: &Context, dir: &[u8], is_bare: bool, more_config: &[u8]) -> Result<()> {
+pub(super) fn create(
+    cx: &Context,
+    dir: &[u8],
+    is_bare: bool,
+    more_config: &[u8],
+) -> Result<()> {
     let cannot_create = || format!("cannot mkdir {}", dir.as_bstr());
     let parent = path::dir_name(dir);
     cx.create_dir_all(parent, 0o777).context(cannot_create)?;

@@ -33,38 +33,21 @@ pub static LS_REMOTE: Row<Settings> = Row::anywhere(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-h --heads", "list branches", |s| {
-        s.prefixes.push(b"refs/heads/".into())
+    Opt::flag("-h --heads", "list branches", |s| s.prefixes.push(b"refs/heads/".into())),
+    Opt::flag("-t --tags", "list tags", |s| s.prefixes.push(b"refs/tags/".into())),
+    Opt::flag("--refs", "leave out HEAD and what tags point at", |s| s.only_references = true),
+    Opt::flag("--symref", "show where symbolic references lead", |s| s.shows_targets = true),
+    Opt::flag("--get-url", "only print the remote's URL", |s| s.shows_url = true),
+    Opt::flag("--exit-code", "exit with 2 if nothing matches", |s| s.fails_if_none = true),
+    Opt::value("--sort", "KEY", "refname or v:refname, backwards after a -", |s, key| {
+        let comparison: Comparison = match key.strip_prefix(b"-").unwrap_or(key) {
+            b"refname" => <[u8]>::cmp,
+            b"v:refname" | b"version:refname" => compare_versions,
+            _ => return Err(fatal!("sorting by '{}' is not supported", key.as_bstr())),
+        };
+        s.order = Some((comparison, key.starts_with(b"-")));
+        Ok(())
     }),
-    Opt::flag("-t --tags", "list tags", |s| {
-        s.prefixes.push(b"refs/tags/".into())
-    }),
-    Opt::flag("--refs", "leave out HEAD and what tags point at", |s| {
-        s.only_references = true
-    }),
-    Opt::flag("--symref", "show where symbolic references lead", |s| {
-        s.shows_targets = true
-    }),
-    Opt::flag("--get-url", "only print the remote's URL", |s| {
-        s.shows_url = true
-    }),
-    Opt::flag("--exit-code", "exit with 2 if nothing matches", |s| {
-        s.fails_if_none = true
-    }),
-    Opt::value(
-        "--sort",
-        "KEY",
-        "refname or v:refname, backwards after a -",
-        |s, key| {
-            let comparison: Comparison = match key.strip_prefix(b"-").unwrap_or(key) {
-                b"refname" => <[u8]>::cmp,
-                b"v:refname" | b"version:refname" => compare_versions,
-                _ => return Err(fatal!("sorting by '{}' is not supported", key.as_bstr())),
-            };
-            s.order = Some((comparison, key.starts_with(b"-")));
-            Ok(())
-        },
-    ),
     Opt::flag("-q --quiet", "do not print the URL", |s| s.is_quiet = true),
 ];
 
@@ -101,11 +84,7 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
         cx.write_stderr(&bytes!["From ", address.shown(), "\n"])?;
     }
     // A pattern matches the end of a name, from a slash on.
-    let patterns: Vec<_> = words
-        .iter()
-        .skip(1)
-        .map(|word| bytes!["*/", word])
-        .collect();
+    let patterns: Vec<_> = words.iter().skip(1).map(|word| bytes!["*/", word]).collect();
     let mut has_match = false;
     for line in lines(&settings, &listing)?.iter() {
         if prefixes.iter().any(|start| line.name.starts_with(start))
@@ -138,11 +117,7 @@ fn lines<'a>(settings: &Settings, listing: &'a Listing) -> Result<Buffer<Line<'a
             lines.push_owning(name.len(), Line { name, id, target })
         };
         if !settings.only_references || reference.name != b"HEAD" {
-            add(
-                reference.name.clone(),
-                reference.id,
-                reference.target.as_deref(),
-            )?;
+            add(reference.name.clone(), reference.id, reference.target.as_deref())?;
         }
         if let Some(peeled) = reference.peeled.filter(|_| !settings.only_references) {
             add(bytes![reference.name, "^{}"], peeled, None)?;

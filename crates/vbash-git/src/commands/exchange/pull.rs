@@ -38,52 +38,22 @@ pub static PULL: Row<Settings> = Row::new(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::optional_long(
-        "-r --rebase",
-        "BOOL",
-        "rebase onto the fetched branch",
-        |s, value| {
-            s.rebases = Some(parse_rebase(value.unwrap_or(b"true"))?);
-            Ok(())
-        },
-    ),
+    Opt::optional_long("-r --rebase", "BOOL", "rebase onto the fetched branch", |s, value| {
+        s.rebases = Some(parse_rebase(value.unwrap_or(b"true"))?);
+        Ok(())
+    }),
     Opt::flag("--no-rebase", "merge it", |s| s.rebases = Some(false)),
-    Opt::flag("--ff-only", "only move the branch forward", |s| {
-        s.fast_forward = Some("--ff-only")
-    }),
-    Opt::flag("--no-ff", "always make a commit", |s| {
-        s.fast_forward = Some("--no-ff")
-    }),
+    Opt::flag("--ff-only", "only move the branch forward", |s| s.fast_forward = Some("--ff-only")),
+    Opt::flag("--no-ff", "always make a commit", |s| s.fast_forward = Some("--no-ff")),
     Opt::flag("--ff", "", |s| s.fast_forward = Some("--ff")),
-    Opt::flag("--autostash", "put local changes aside meanwhile", |s| {
-        s.autostashes = Some(true)
-    }),
+    Opt::flag("--autostash", "put local changes aside meanwhile", |s| s.autostashes = Some(true)),
     Opt::flag("--no-autostash", "", |s| s.autostashes = Some(false)),
-    Opt::flag("--squash", "stage the result as one change", |s| {
-        s.for_merge.push(b"--squash".into())
-    }),
-    Opt::flag(
-        "--no-commit",
-        "stage the result, and do not commit it",
-        |s| s.for_merge.push(b"--no-commit".into()),
-    ),
-    Opt::flag(
-        "--allow-unrelated-histories",
-        "merge without a common ancestor",
-        |s| s.for_merge.push(b"--allow-unrelated-histories".into()),
-    ),
-    Opt::flag("-n --no-stat", "list no changed files", |s| {
-        s.for_merge.push(b"--no-stat".into())
-    }),
-    Opt::value("-s --strategy", "NAME", "how to merge", |s, name| {
-        push(&mut s.for_both, bytes!["--strategy=", name])
-    }),
-    Opt::value(
-        "-X --strategy-option",
-        "OPTION",
-        "an option of the strategy",
-        |s, name| push(&mut s.for_both, bytes!["--strategy-option=", name]),
-    ),
+    Opt::flag("--squash", "stage the result as one change", |s| s.for_merge.push(b"--squash".into())),
+    Opt::flag("--no-commit", "stage the result, and do not commit it", |s| s.for_merge.push(b"--no-commit".into())),
+    Opt::flag("--allow-unrelated-histories", "merge without a common ancestor", |s| s.for_merge.push(b"--allow-unrelated-histories".into())),
+    Opt::flag("-n --no-stat", "list no changed files", |s| s.for_merge.push(b"--no-stat".into())),
+    Opt::value("-s --strategy", "NAME", "how to merge", |s, name| push(&mut s.for_both, bytes!["--strategy=", name])),
+    Opt::value("-X --strategy-option", "OPTION", "an option of the strategy", |s, name| push(&mut s.for_both, bytes!["--strategy-option=", name])),
     Opt::flag("--no-edit", "there is never an editor", |_| {}),
     Opt::flag("--no-verify", "hooks never run", |_| {}),
 ];
@@ -113,9 +83,7 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     settings.apply_config(repo)?;
     repo.require_no_conflicts(&repo.index()?, "Pulling")?;
     if repo.has_git_file(MERGE_HEAD)? {
-        return Err(fatal!(
-            "You have not concluded your merge (MERGE_HEAD exists)."
-        ));
+        return Err(fatal!("You have not concluded your merge (MERGE_HEAD exists)."));
     }
     let head = repo.refs.head()?.id;
     let mut fork_point = None;
@@ -150,21 +118,14 @@ impl Settings {
                 // The command line's choice to merge or rebase outranks it.
                 Some(b"only") if self.rebases.is_some() => Some("--ff"),
                 Some(b"only") => Some("--ff-only"),
-                _ => config
-                    .flag("pull.ff")?
-                    .map(|may| if may { "--ff" } else { "--no-ff" }),
+                _ => config.flag("pull.ff")?.map(|may| if may { "--ff" } else { "--no-ff" }),
             };
         }
         if self.rebases.is_none() {
             let head = repo.refs.head()?;
-            let key = head
-                .branch_name()
-                .map(|name| bytes!["branch.", name, ".rebase"]);
+            let key = head.branch_name().map(|name| bytes!["branch.", name, ".rebase"]);
             let own = key.and_then(|key| config.get(key));
-            self.rebases = own
-                .or(config.get("pull.rebase"))
-                .map(parse_rebase)
-                .transpose()?;
+            self.rebases = own.or(config.get("pull.rebase")).map(parse_rebase).transpose()?;
         }
         if self.autostashes.is_none() && self.rebases == Some(true) {
             self.autostashes = config.flag("rebase.autostash")?;
@@ -192,14 +153,10 @@ fn join(repo: &Repo, settings: &Settings, tips: [Id; 2], fork_point: Option<Id>)
     let can_fast_forward = repo.is_ancestor(ours, theirs)?;
     let has_diverged = !can_fast_forward && !repo.is_ancestor(theirs, ours)?;
     match (settings.rebases, settings.fast_forward) {
-        (_, Some("--ff-only")) if has_diverged => {
-            Err(fatal!("Not possible to fast-forward, aborting."))
-        }
+        (_, Some("--ff-only")) if has_diverged => Err(fatal!("Not possible to fast-forward, aborting.")),
         (None, None) if has_diverged => {
             repo.note(DIVERGED)?;
-            Err(fatal!(
-                "Need to specify how to reconcile divergent branches."
-            ))
+            Err(fatal!("Need to specify how to reconcile divergent branches."))
         }
         (Some(true), _) if can_fast_forward => merge(repo, settings, Some("--ff-only")),
         (Some(true), choice) if choice != Some("--ff-only") => {
@@ -209,11 +166,7 @@ fn join(repo: &Repo, settings: &Settings, tips: [Id; 2], fork_point: Option<Id>)
                 _ => theirs,
             };
             let mut args = settings.shared_arguments();
-            args.extend([
-                "--onto".into(),
-                theirs.to_string().into(),
-                upstream.to_string().into(),
-            ]);
+            args.extend(["--onto".into(), theirs.to_string().into(), upstream.to_string().into()]);
             REBASE.run(repo.cx, args)
         }
         (_, choice) => merge(repo, settings, choice),
@@ -230,18 +183,14 @@ fn merge(repo: &Repo, settings: &Settings, fast_forward: Option<&str>) -> Result
 
 fn require_clean(repo: &Repo) -> Result<()> {
     let index = repo.index()?;
-    let problem = if !repo
-        .unstaged_changes(&index, &Pathspec::default())?
-        .is_empty()
-    {
+    let problem = if !repo.unstaged_changes(&index, &Pathspec::default())?.is_empty() {
         "You have unstaged changes"
     } else if repo.draft_tree(index.files())? != repo.head_tree()? {
         "Your index contains uncommitted changes"
     } else {
         return Ok(());
     };
-    let refusal =
-        error!("cannot pull with rebase: {problem}.\nerror: please commit or stash them.");
+    let refusal = error!("cannot pull with rebase: {problem}.\nerror: please commit or stash them.");
     Err(refusal.with_status(128))
 }
 
@@ -255,20 +204,13 @@ fn find_fork_point(repo: &Repo, head: Id, words: &[Vec<u8>]) -> Result<Option<Id
             specs.iter().find_map(|spec| spec.destination_of(&branch))
         }
         [remote] if default_remote(repo)?.as_ref() != Some(remote) => None,
-        _ => repo
-            .refs
-            .head()?
-            .branch
-            .and_then(|branch| repo.upstream(&branch)),
+        _ => repo.refs.head()?.branch.and_then(|branch| repo.upstream(&branch)),
     };
     let Some(tracking) = tracking else {
         return Ok(None);
     };
     let log = repo.refs.log(&tracking)?;
-    let logged = log
-        .iter()
-        .map(|entry| entry.new)
-        .chain(log.last().map(|entry| entry.old));
+    let logged = log.iter().map(|entry| entry.new).chain(log.last().map(|entry| entry.old));
     let mut positions = Buffer::new();
     for id in logged.chain(repo.refs.get(&tracking)?) {
         positions.extend_from_slice(commit_behind(&repo.store, id)?.as_slice())?;
@@ -295,10 +237,7 @@ fn merge_heads(repo: &Repo) -> Result<Buffer<Id>> {
 
 fn explain_no_candidate(repo: &Repo, words: &[Vec<u8>]) -> Result<()> {
     let head = repo.refs.head()?;
-    let setting = |name: &str| {
-        repo.config
-            .get(bytes!["branch.", head.branch_name()?, name])
-    };
+    let setting = |name: &str| repo.config.get(bytes!["branch.", head.branch_name()?, name]);
     let advice = "Please specify which branch you want to merge with.\n\
         See git-pull(1) for details.\n\n    git pull <remote> <branch>\n";
     let text = match (words, head.branch_name(), setting(".merge")) {
@@ -316,9 +255,7 @@ fn explain_no_candidate(repo: &Repo, words: &[Vec<u8>]) -> Result<()> {
             "There is no tracking information for the current branch.\n{advice}\n\
              If you wish to set tracking information for this branch you can do so with:\n\n    \
              git branch --set-upstream-to={}/<branch> {}\n",
-            default_remote(repo)?
-                .unwrap_or(b"<remote>".into())
-                .as_bstr(),
+            default_remote(repo)?.unwrap_or(b"<remote>".into()).as_bstr(),
             branch.as_bstr()
         ),
         (_, _, Some(upstream)) => format!(

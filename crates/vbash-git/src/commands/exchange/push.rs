@@ -29,28 +29,12 @@ pub static PUSH: Row<Settings> = Row::new(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("--all", "push every branch", |s| {
-        s.more_refspecs.push(b"refs/heads/*:refs/heads/*".into())
-    }),
-    Opt::flag("--tags", "push every tag", |s| {
-        s.more_refspecs.push(ALL_TAGS.into())
-    }),
-    Opt::flag("-d --delete", "delete the named references there", |s| {
-        s.deletes = true
-    }),
-    Opt::flag("-f --force", "also make updates that lose commits", |s| {
-        s.is_forced = true
-    }),
-    Opt::flag(
-        "--force-with-lease",
-        "the same, if the remote is as it was last fetched",
-        |s| s.has_lease = true,
-    ),
-    Opt::flag(
-        "-u --set-upstream",
-        "make each branch follow the pushed one",
-        |s| s.sets_upstream = true,
-    ),
+    Opt::flag("--all", "push every branch", |s| s.more_refspecs.push(b"refs/heads/*:refs/heads/*".into())),
+    Opt::flag("--tags", "push every tag", |s| s.more_refspecs.push(ALL_TAGS.into())),
+    Opt::flag("-d --delete", "delete the named references there", |s| s.deletes = true),
+    Opt::flag("-f --force", "also make updates that lose commits", |s| s.is_forced = true),
+    Opt::flag("--force-with-lease", "the same, if the remote is as it was last fetched", |s| s.has_lease = true),
+    Opt::flag("-u --set-upstream", "make each branch follow the pushed one", |s| s.sets_upstream = true),
     Opt::flag("-n --dry-run", "change nothing", |s| s.is_dry_run = true),
     Opt::flag("-q --quiet", "print only errors", |s| s.is_quiet = true),
     Opt::flag("--no-verify", "hooks never run", |_| {}),
@@ -81,9 +65,7 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     };
     let address = Address::for_pushing(&repo.config, &remote);
     let Some(path) = address.local_path()? else {
-        return Err(fatal!(
-            "pushing over the network is not supported; this git only fetches from there"
-        ));
+        return Err(fatal!("pushing over the network is not supported; this git only fetches from there"));
     };
     let target = Local::require(repo.cx, &base_of(repo), &path)?.repo;
     require_no_hooks(&target)?;
@@ -113,9 +95,7 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
 
 fn push_remote(repo: &Repo) -> Result<Option<Vec<u8>>> {
     let head = repo.refs.head()?;
-    let key = head
-        .branch_name()
-        .map(|name| bytes!["branch.", name, ".pushremote"]);
+    let key = head.branch_name().map(|name| bytes!["branch.", name, ".pushremote"]);
     let own = key.and_then(|key| repo.config.get(key));
     match own.or(repo.config.get("remote.pushdefault")) {
         Some(remote) => Ok(Some(remote.to_vec())),
@@ -128,15 +108,8 @@ fn require_no_hooks(target: &Repo) -> Result<()> {
     let folder = target.config.get("core.hookspath").unwrap_or(b"hooks");
     let folder = crate::paths::absolute(&target.common_dir, folder);
     for name in ["pre-receive", "update"] {
-        if target
-            .cx
-            .stat(&bytes![folder, "/", name])
-            .or_absent()?
-            .is_some()
-        {
-            return Err(fatal!(
-                "the remote has a {name} hook, and hooks are never run"
-            ));
+        if target.cx.stat(&bytes![folder, "/", name]).or_absent()?.is_some() {
+            return Err(fatal!("the remote has a {name} hook, and hooks are never run"));
         }
     }
     Ok(())
@@ -147,10 +120,7 @@ fn default_refspecs(repo: &Repo, settings: &mut Settings, remote: &[u8]) -> Resu
     if config.is_on(&format!("remote.{}.mirror", remote.as_bstr())) {
         return Err(fatal!("pushing to a mirror is not supported"));
     }
-    let configured: Vec<_> = config
-        .all(bytes!["remote.", remote, ".push"])
-        .map(Vec::from)
-        .collect();
+    let configured: Vec<_> = config.all(bytes!["remote.", remote, ".push"]).map(Vec::from).collect();
     if !configured.is_empty() {
         return Ok(configured);
     }
@@ -180,12 +150,7 @@ fn default_refspecs(repo: &Repo, settings: &mut Settings, remote: &[u8]) -> Resu
             ));
         }
         (b"simple" | b"upstream", Some(upstream)) if is_own_remote => upstream,
-        (mode, _) => {
-            return Err(fatal!(
-                "with push.default={}, name what to push",
-                mode.as_bstr()
-            ));
-        }
+        (mode, _) => return Err(fatal!("with push.default={}, name what to push", mode.as_bstr())),
     };
     Ok(vec![bytes![branch, ":", destination]])
 }
@@ -196,15 +161,7 @@ impl Push<'_> {
             require_storable(&destination)?;
             let size = source.len() + destination.len();
             let is_forced = spec.is_forced || self.settings.is_forced;
-            updates.push_owning(
-                size,
-                Update {
-                    source,
-                    new,
-                    destination,
-                    is_forced,
-                },
-            )
+            updates.push_owning(size, Update { source, new, destination, is_forced })
         };
         if spec.is_negative {
             return Err(fatal!("pushing with a negative refspec is not supported"));
@@ -212,8 +169,7 @@ impl Push<'_> {
         if spec.is_pattern() {
             let pattern = spec.destination.as_ref().unwrap_or(&spec.source);
             for ours in self.repo.refs.list(b"refs/")?.iter() {
-                if let Some(destination) = crate::refs::translate(&ours.name, &spec.source, pattern)
-                {
+                if let Some(destination) = crate::refs::translate(&ours.name, &spec.source, pattern) {
                     add(ours.name.clone(), Some(ours.id), destination)?;
                 }
             }
@@ -233,15 +189,7 @@ impl Push<'_> {
             None => full_source.clone(),
         };
         let is_named = !full_source.is_empty() && spec.source != b"HEAD";
-        add(
-            if is_named {
-                full_source
-            } else {
-                spec.source.clone()
-            },
-            new,
-            destination,
-        )
+        add(if is_named { full_source } else { spec.source.clone() }, new, destination)
     }
 
     fn full_destination(&self, name: &[u8], source: &[u8], deletes: bool) -> Result<Vec<u8>> {
@@ -254,14 +202,8 @@ impl Push<'_> {
         let mut folders = ["refs/heads/", "refs/tags/"].into_iter();
         match folders.find(|folder| source.starts_with_str(folder)) {
             Some(folder) => Ok(bytes![folder, name]),
-            None if deletes => Err(error!(
-                "unable to delete '{}': remote ref does not exist",
-                name.as_bstr()
-            )),
-            None => Err(error!(
-                "The destination '{}' is not a full refname",
-                name.as_bstr()
-            )),
+            None if deletes => Err(error!("unable to delete '{}': remote ref does not exist", name.as_bstr())),
+            None => Err(error!("The destination '{}' is not a full refname", name.as_bstr())),
         }
     }
 
@@ -271,11 +213,7 @@ impl Push<'_> {
         for update in updates {
             let old = self.target.refs.get(&update.destination)?;
             let names = match update.new {
-                Some(_) => bytes![
-                    without_category(&update.source),
-                    " -> ",
-                    without_category(&update.destination)
-                ],
+                Some(_) => bytes![without_category(&update.source), " -> ", without_category(&update.destination)],
                 None => without_category(&update.destination).to_vec(),
             };
             let (flag, summary, remark) = match self.objection(update, old)? {
@@ -305,9 +243,7 @@ impl Push<'_> {
     /// Our reference that follows this one of the remote.
     fn tracking(&self, destination: &[u8]) -> Result<Option<Vec<u8>>> {
         let specs = Refspec::configured(self.repo, self.remote)?;
-        Ok(specs
-            .iter()
-            .find_map(|spec| spec.destination_of(destination)))
+        Ok(specs.iter().find_map(|spec| spec.destination_of(destination)))
     }
 
     fn is_fast_forward(&self, old: Id, new: Id) -> Result<bool> {
@@ -319,11 +255,7 @@ impl Push<'_> {
     }
 
     /// Who refuses the update, and why.
-    fn objection(
-        &self,
-        update: &Update,
-        old: Option<Id>,
-    ) -> Result<Option<(&'static str, &'static str)>> {
+    fn objection(&self, update: &Update, old: Option<Id>) -> Result<Option<(&'static str, &'static str)>> {
         let ours = |reason| Ok(Some(("[rejected]", reason)));
         let theirs = |reason| Ok(Some(("[remote rejected]", reason)));
         if old == update.new {
@@ -355,18 +287,10 @@ impl Push<'_> {
             }
         }
         match update.new {
-            None if is_branch && config.is_on("receive.denydeletes") => {
-                theirs("deletion prohibited")
-            }
-            None if self.target.refs.head()?.branch.as_ref() == Some(name) => {
-                theirs("deletion of the current branch prohibited")
-            }
-            _ if self.target.work_tree_on(name)?.is_some() => {
-                theirs("branch is currently checked out")
-            }
-            Some(new) if is_branch && commit_behind(&self.repo.store, new)? != Some(new) => {
-                theirs("failed to update ref")
-            }
+            None if is_branch && config.is_on("receive.denydeletes") => theirs("deletion prohibited"),
+            None if self.target.refs.head()?.branch.as_ref() == Some(name) => theirs("deletion of the current branch prohibited"),
+            _ if self.target.work_tree_on(name)?.is_some() => theirs("branch is currently checked out"),
+            Some(new) if is_branch && commit_behind(&self.repo.store, new)? != Some(new) => theirs("failed to update ref"),
             _ => Ok(None),
         }
     }
@@ -390,9 +314,7 @@ impl Push<'_> {
             (None, _) if name.starts_with(b"refs/heads/") => ('*', "[new branch]".into()),
             (None, _) if name.starts_with(b"refs/tags/") => ('*', "[new tag]".into()),
             (None, _) => ('*', "[new reference]".into()),
-            (Some(old), Some(new)) if self.is_fast_forward(old, new)? => {
-                (' ', repo.short(old)? + ".." + &repo.short(new)?)
-            }
+            (Some(old), Some(new)) if self.is_fast_forward(old, new)? => (' ', repo.short(old)? + ".." + &repo.short(new)?),
             (Some(old), Some(new)) => ('+', repo.short(old)? + "..." + &repo.short(new)?),
         };
         let remark = if flag == '+' { " (forced update)" } else { "" };
@@ -408,24 +330,15 @@ impl Push<'_> {
             repo: reopen(self.repo)?,
         };
         let listing = source.list(&[])?;
-        self.target = download(
-            &self.target,
-            &source,
-            &listing,
-            &[new],
-            download::Options::default(),
-        )?;
-        self.target
-            .update_ref(&update.destination, old, new, b"push")
+        self.target = download(&self.target, &source, &listing, &[new], download::Options::default())?;
+        self.target.update_ref(&update.destination, old, new, b"push")
     }
 
     fn update_tracking(&self, update: &Update) -> Result<()> {
         let repo = self.repo;
         if let Some(name) = self.tracking(&update.destination)? {
             match update.new {
-                Some(new) => {
-                    repo.update_ref(&name, repo.refs.get(&name)?, new, b"update by push")?
-                }
+                Some(new) => repo.update_ref(&name, repo.refs.get(&name)?, new, b"update by push")?,
                 None => repo.refs.delete(&name)?,
             }
         }
@@ -438,13 +351,7 @@ impl Push<'_> {
             repo.set_config(&bytes!["branch.", branch, ".merge"], &update.destination)?;
             if !self.settings.is_quiet {
                 let upstream = bytes![self.remote, "/", without_category(&update.destination)];
-                repo.cx.out.line(&bytes![
-                    "branch '",
-                    branch,
-                    "' set up to track '",
-                    upstream,
-                    "'."
-                ])?;
+                repo.cx.out.line(&bytes!["branch '", branch, "' set up to track '", upstream, "'."])?;
             }
         }
         Ok(())

@@ -98,6 +98,8 @@ fn patch_ids(cx: &Context, is_stable: Option<bool>, _: Args) -> Result<()> {
     // The old and the new lines that the hunk still has, and whether a file's header is being read.
     let mut left = [0usize; 2];
     let mut is_in_header = false;
+    let is_stable = is_stable.unwrap_or(is_configured);
+    let mut is_in_binary = false;
     let mut blob_ids = Vec::new();
     while let Some(line) = input.line()? {
         let named = line
@@ -109,12 +111,17 @@ fn patch_ids(cx: &Context, is_stable: Option<bool>, _: Args) -> Result<()> {
             commit = id;
             left = [0; 2];
             is_in_header = false;
+            is_in_binary = false;
+        } else if is_in_binary {
+            // git hashes neither the data nor the line that ends it.
+            is_in_binary = !line.starts_with(b"diff ");
+            is_in_header = !is_in_binary;
         } else if left != [0; 2] && !line.starts_with(b"\\ ") {
             left[0] = left[0].saturating_sub(usize::from(!line.starts_with(b"+")));
             left[1] = left[1].saturating_sub(usize::from(!line.starts_with(b"-")));
             digest.add(line)?;
         } else if line.starts_with(b"diff ") {
-            if digest.has_patch && !is_in_header && is_stable.unwrap_or(is_configured) {
+            if digest.has_patch && !is_in_header && is_stable {
                 digest.end_file()?;
             }
             is_in_header = true;
@@ -133,7 +140,10 @@ fn patch_ids(cx: &Context, is_stable: Option<bool>, _: Args) -> Result<()> {
             && (line.starts_with(b"Binary files") || line.starts_with(b"GIT binary patch"))
         {
             digest.add(&blob_ids)?;
-            is_in_header = false;
+            is_in_binary = true;
+            if is_stable {
+                digest.end_file()?;
+            }
         } else if is_in_header {
             digest.add(line)?;
         }

@@ -80,7 +80,8 @@ fn tips(
     mut names: Vec<Vec<u8>>,
     current: Option<&[u8]>,
 ) -> Result<Vec<Tip>> {
-    let shows_local = settings.lists_all || names.is_empty() && !settings.only_remotes;
+    let shows_local = settings.lists_all
+        || names.len() <= usize::from(settings.only_topics) && !settings.only_remotes;
     for (folder, is_wanted) in [
         ("refs/heads/", shows_local),
         ("refs/remotes/", settings.lists_all || settings.only_remotes),
@@ -94,11 +95,13 @@ fn tips(
             );
         }
     }
-    if let Some(current) =
-        current.filter(|current| settings.adds_current && !names.iter().any(|name| name == current))
-    {
-        names.push(current.to_vec());
-    }
+    names.extend(
+        current
+            .filter(|_| settings.adds_current)
+            .map(<[u8]>::to_vec),
+    );
+    let mut seen = HashSet::default();
+    names.retain(|name| seen.insert(name.clone()));
     if names.len() > MAX_BRANCHES {
         repo.note(format!(
             "warning: ignoring all but the first {MAX_BRANCHES} branches"

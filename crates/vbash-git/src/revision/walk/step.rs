@@ -2,6 +2,7 @@
 
 use crate::prelude::*;
 
+#[derive(Clone)]
 pub struct Step {
     pub commit: Rc<Commit>,
     /// Those that the walk follows.

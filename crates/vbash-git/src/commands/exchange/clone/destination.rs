@@ -19,10 +19,7 @@ impl<'a> Destination<'a> {
         while cx.lstat(folder).or_absent()?.is_none() {
             // Once the folder above exists, such a name leads to one that is not the clone's.
             if path::base_name(folder) == b".." {
-                return Err(fatal!(
-                    "could not create '{}': '..' follows a missing folder",
-                    typed.as_bstr()
-                ));
+                return Err(fatal!("could not create '{}': '..' follows a missing folder", typed.as_bstr()));
             }
             new_folders.push(folder);
             folder = path::dir_name(folder);
@@ -46,13 +43,7 @@ impl<'a> Destination<'a> {
     }
 
     fn remove(&self) -> Result<()> {
-        for entry in self
-            .cx
-            .read_dir(self.top)
-            .or_absent()?
-            .unwrap_or_default()
-            .iter()
-        {
+        for entry in self.cx.read_dir(self.top).or_absent()?.unwrap_or_default().iter() {
             self.cx.remove_all(&path::join(self.top, &entry.name))?;
         }
         for folder in &self.new_folders {
@@ -70,3 +61,4 @@ impl Drop for Destination<'_> {
         }
     }
 }
+

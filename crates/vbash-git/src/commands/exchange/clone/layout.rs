@@ -21,17 +21,13 @@ pub struct Layout {
 impl Layout {
     pub fn new(settings: &Settings, config: &Config, listing: &Listing) -> Result<Self> {
         let (source, start) = find_start(settings, config, listing)?;
-        let branch = source
-            .clone()
-            .filter(|name| name.starts_with(b"refs/heads/"));
+        let branch = source.clone().filter(|name| name.starts_with(b"refs/heads/"));
         let folder = match settings.is_bare {
             true => b"refs/heads/".to_vec(),
             false => bytes!["refs/remotes/", settings.origin(), "/"],
         };
         let refspec = match (&source, &branch) {
-            _ if !settings.takes_one_branch() && settings.is_mirror => {
-                Some(b"+refs/*:refs/*".to_vec())
-            }
+            _ if !settings.takes_one_branch() && settings.is_mirror => Some(b"+refs/*:refs/*".to_vec()),
             _ if !settings.takes_one_branch() => Some(bytes!["+refs/heads/*:", folder, "*"]),
             (_, Some(branch)) => Some(bytes!["+", branch, ":", folder, without_category(branch)]),
             (Some(tag), None) => Some(bytes!["+", tag, ":", tag]),
@@ -65,8 +61,7 @@ impl Layout {
 
     fn add(&mut self, name: Vec<u8>, id: Id) -> Result<()> {
         require_storable(&name)?;
-        self.references
-            .push_owning(name.len(), Reference { name, id })
+        self.references.push_owning(name.len(), Reference { name, id })
     }
 
     /// Adds the tags that point at objects which the clone has.
@@ -102,10 +97,7 @@ impl Layout {
         let mut text = section_text(&bytes!["remote.", settings.origin()], &remote);
         if let Some(branch) = self.branch.as_ref().filter(|_| !settings.is_bare) {
             let section = bytes!["branch.", without_category(branch)];
-            text.extend(section_text(
-                &section,
-                &[("remote", settings.origin()), ("merge", branch)],
-            ));
+            text.extend(section_text(&section, &[("remote", settings.origin()), ("merge", branch)]));
         }
         text
     }
@@ -118,10 +110,7 @@ impl Layout {
             tick()?;
             let earlier = &self.references[..position];
             for end in name.find_iter("/").chain([name.len()]) {
-                if earlier
-                    .binary_search_by(|other| other.name[..].cmp(&name[..end]))
-                    .is_ok()
-                {
+                if earlier.binary_search_by(|other| other.name[..].cmp(&name[..end])).is_ok() {
                     let (first, second) = (name[..end].as_bstr(), name.as_bstr());
                     return Err(fatal!("'{first}' exists; cannot create '{second}'"));
                 }
@@ -164,10 +153,7 @@ fn find_start(
             let same = all.find(|found| found.id == id && found.name.starts_with(b"refs/heads/"));
             return Ok((same.map(|found| found.name.clone()), head));
         }
-        (None, None) => bytes![
-            "refs/heads/",
-            config.get("init.defaultbranch").unwrap_or(b"master")
-        ],
+        (None, None) => bytes!["refs/heads/", config.get("init.defaultbranch").unwrap_or(b"master")],
     };
     require_storable(&branch)?;
     let id = listing.get(&branch).map(|found| found.id);

@@ -40,33 +40,14 @@ pub static CLONE: Row<Settings> = Row::anywhere(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value(
-        "-b --branch",
-        "NAME",
-        "check this branch or tag out",
-        |s, name| set(&mut s.branch, name),
-    ),
-    Opt::value("-o --origin", "NAME", "name the remote", |s, name| {
-        set(&mut s.origin, name)
+    Opt::value("-b --branch", "NAME", "check this branch or tag out", |s, name| set(&mut s.branch, name)),
+    Opt::value("-o --origin", "NAME", "name the remote", |s, name| set(&mut s.origin, name)),
+    Opt::value("-c --config", "NAME=VALUE", "set this in the new repository", |s, setting| push(&mut s.config, setting)),
+    Opt::value("--depth", "N", "cut history after N commits, of one branch", |s, text| {
+        s.depth = Some(Depth::Total(Depth::parse(text)?));
+        Ok(())
     }),
-    Opt::value(
-        "-c --config",
-        "NAME=VALUE",
-        "set this in the new repository",
-        |s, setting| push(&mut s.config, setting),
-    ),
-    Opt::value(
-        "--depth",
-        "N",
-        "cut history after N commits, of one branch",
-        |s, text| {
-            s.depth = Some(Depth::Total(Depth::parse(text)?));
-            Ok(())
-        },
-    ),
-    Opt::flag("--single-branch", "take only one branch", |s| {
-        s.single_branch = Some(true)
-    }),
+    Opt::flag("--single-branch", "take only one branch", |s| s.single_branch = Some(true)),
     Opt::flag("--no-single-branch", "", |s| s.single_branch = Some(false)),
     Opt::flag("--no-tags", "take no tags", |s| s.skips_tags = true),
     Opt::flag("--bare", "make no work tree", |s| s.is_bare = true),
@@ -74,28 +55,12 @@ const OPTIONS: &[Opt<Settings>] = &[
         s.is_bare = true;
         s.is_mirror = true;
     }),
-    Opt::flag("-n --no-checkout", "write no files", |s| {
-        s.leaves_files_out = true
-    }),
-    Opt::flag(
-        "--recursive --recurse-submodules",
-        "fail if there are submodules, which are never cloned",
-        |s| s.wants_submodules = true,
-    ),
+    Opt::flag("-n --no-checkout", "write no files", |s| s.leaves_files_out = true),
+    Opt::flag("--recursive --recurse-submodules", "fail if there are submodules, which are never cloned", |s| s.wants_submodules = true),
     Opt::flag("-q --quiet", "print nothing", |s| s.is_quiet = true),
-    Opt::flag(
-        "-v --verbose --progress --no-progress",
-        "there is no progress meter",
-        |_| {},
-    ),
-    Opt::flag(
-        "-l --local --no-hardlinks",
-        "objects are always copied",
-        |_| {},
-    ),
-    Opt::flag("--no-local", "treat a path as a file:// URL", |s| {
-        s.avoids_copying = true
-    }),
+    Opt::flag("-v --verbose --progress --no-progress", "there is no progress meter", |_| {}),
+    Opt::flag("-l --local --no-hardlinks", "objects are always copied", |_| {}),
+    Opt::flag("--no-local", "treat a path as a file:// URL", |s| s.avoids_copying = true),
     Opt::unsupported("--filter --shallow-since --shallow-exclude", "try --depth"),
 ];
 
@@ -135,10 +100,7 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
         return Err(wrong_usage("clone"));
     };
     if !refs::is_valid(&bytes!["refs/remotes/", settings.origin(), "/x"]) {
-        return Err(fatal!(
-            "'{}' is not a valid remote name",
-            settings.origin().as_bstr()
-        ));
+        return Err(fatal!("'{}' is not a valid remote name", settings.origin().as_bstr()));
     }
     // They count for the transfer already.
     for (key, value) in settings.config_pairs() {
@@ -155,11 +117,7 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
     let destination = Destination::claim(cx, &top, &folder)?;
     let say = |text: &[u8]| cx.write_stderr(&bytes![text, "\n"]);
     if !settings.is_quiet {
-        let kind = if settings.is_bare {
-            "bare repository "
-        } else {
-            ""
-        };
+        let kind = if settings.is_bare { "bare repository " } else { "" };
         say(&bytes!["Cloning into ", kind, "'", folder, "'..."])?;
     }
     let is_copy = matches!(source, Source::Folder(_));
@@ -211,10 +169,7 @@ fn open_source<'a>(
     }
     let missing = || fatal!("repository '{}' does not exist", typed.as_bstr());
     let local = Box::new(Local::find(cx, &cx.cwd(), typed)?.ok_or_else(missing)?);
-    let url = match typed.starts_with(b"/") {
-        true => typed.to_vec(),
-        false => path::join(&cx.cwd(), typed),
-    };
+    let url = match typed.starts_with(b"/") { true => typed.to_vec(), false => path::join(&cx.cwd(), typed) };
     Ok(match settings.avoids_copying {
         true => (url, Source::Remote(local)),
         false => (url, Source::Folder(local)),
@@ -227,9 +182,7 @@ fn default_folder(url: &[u8], is_bare: bool) -> Result<Vec<u8>> {
     let name = path::base_name(url.strip_suffix(b"/.git").unwrap_or(url));
     let name = name.strip_suffix(b".git").unwrap_or(name);
     if matches!(name, b"" | b"." | b".." | b"/") {
-        return Err(fatal!(
-            "No directory name could be guessed.\nPlease specify a directory on the command line"
-        ));
+        return Err(fatal!("No directory name could be guessed.\nPlease specify a directory on the command line"));
     }
     Ok(bytes![name, if is_bare { ".git" } else { "" }])
 }
@@ -314,9 +267,7 @@ impl Cloning<'_> {
         }
         let tree = repo.tree_of(Some(commit))?;
         if self.settings.wants_submodules && repo.find_path(tree, b".gitmodules")?.is_some() {
-            return Err(fatal!(
-                "cloning submodules is not supported; leave out --recurse-submodules"
-            ));
+            return Err(fatal!("cloning submodules is not supported; leave out --recurse-submodules"));
         }
         let (lock, mut index) = repo.lock_index()?;
         repo.reset_hard(&mut index, tree)?;

@@ -41,70 +41,29 @@ pub trait Fetches: Sized + 'static {
     fn fetch(&mut self) -> &mut Settings;
 
     const FETCH_OPTIONS: &'static [Opt<Self>] = &[
-        Opt::flag("--all", "fetch from every remote", |s| {
-            s.fetch().fetches_all = true
-        }),
-        Opt::flag("-a --append", "add to FETCH_HEAD", |s| {
-            s.fetch().appends = true
-        }),
-        Opt::flag("-f --force", "also make updates that lose commits", |s| {
-            s.fetch().is_forced = true
-        }),
-        Opt::flag("-p --prune", "delete what the remote no longer has", |s| {
-            s.fetch().prunes = Some(true)
-        }),
+        Opt::flag("--all", "fetch from every remote", |s| s.fetch().fetches_all = true),
+        Opt::flag("-a --append", "add to FETCH_HEAD", |s| s.fetch().appends = true),
+        Opt::flag("-f --force", "also make updates that lose commits", |s| s.fetch().is_forced = true),
+        Opt::flag("-p --prune", "delete what the remote no longer has", |s| s.fetch().prunes = Some(true)),
         Opt::flag("--no-prune", "", |s| s.fetch().prunes = Some(false)),
-        Opt::flag("-t --tags", "fetch every tag", |s| {
-            s.fetch().tags = Some(true)
-        }),
-        Opt::flag("--no-tags", "fetch no tag unasked", |s| {
-            s.fetch().tags = Some(false)
-        }),
+        Opt::flag("-t --tags", "fetch every tag", |s| s.fetch().tags = Some(true)),
+        Opt::flag("--no-tags", "fetch no tag unasked", |s| s.fetch().tags = Some(false)),
         Opt::value("--depth", "N", "cut history after N commits", |s, text| {
             s.fetch().depth = Some(Depth::Total(Depth::parse(text)?));
             Ok(())
         }),
-        Opt::value(
-            "--deepen",
-            "N",
-            "add N commits to a shallow history",
-            |s, text| {
-                s.fetch().depth = Some(Depth::More(Depth::parse(text)?));
-                Ok(())
-            },
-        ),
-        Opt::flag("--unshallow", "complete a shallow history", |s| {
-            s.fetch().unshallows = true
+        Opt::value("--deepen", "N", "add N commits to a shallow history", |s, text| {
+            s.fetch().depth = Some(Depth::More(Depth::parse(text)?));
+            Ok(())
         }),
-        Opt::flag(
-            "--update-shallow",
-            "accept a shallow remote's history",
-            |s| s.fetch().accepts_shallow = true,
-        ),
-        Opt::flag(
-            "--set-upstream",
-            "make the current branch follow the fetched one",
-            |s| s.fetch().sets_upstream = true,
-        ),
-        Opt::flag("--dry-run", "move no reference", |s| {
-            s.fetch().is_dry_run = true
-        }),
-        Opt::flag("-q --quiet", "print only errors", |s| {
-            s.fetch().is_quiet = true
-        }),
-        Opt::flag("-v --verbose", "also list what is up to date", |s| {
-            s.fetch().is_verbose = true
-        }),
-        Opt::flag(
-            "--progress --no-progress",
-            "there is no progress meter",
-            |_| {},
-        ),
-        Opt::flag(
-            "--no-recurse-submodules",
-            "submodules are never fetched",
-            |_| {},
-        ),
+        Opt::flag("--unshallow", "complete a shallow history", |s| s.fetch().unshallows = true),
+        Opt::flag("--update-shallow", "accept a shallow remote's history", |s| s.fetch().accepts_shallow = true),
+        Opt::flag("--set-upstream", "make the current branch follow the fetched one", |s| s.fetch().sets_upstream = true),
+        Opt::flag("--dry-run", "move no reference", |s| s.fetch().is_dry_run = true),
+        Opt::flag("-q --quiet", "print only errors", |s| s.fetch().is_quiet = true),
+        Opt::flag("-v --verbose", "also list what is up to date", |s| s.fetch().is_verbose = true),
+        Opt::flag("--progress --no-progress", "there is no progress meter", |_| {}),
+        Opt::flag("--no-recurse-submodules", "submodules are never fetched", |_| {}),
         Opt::unsupported("--recurse-submodules", "submodules are never fetched"),
         Opt::unsupported("--shallow-since --shallow-exclude", "try --depth"),
     ];
@@ -125,46 +84,23 @@ pub static FETCH: Row<Settings> = Row::new(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-m --multiple", "every operand is a remote", |s| {
-        s.takes_many_remotes = true
-    }),
+    Opt::flag("-m --multiple", "every operand is a remote", |s| s.takes_many_remotes = true),
     Opt::flag("-n", "the same as --no-tags", |s| s.tags = Some(false)),
-    Opt::flag("-P --prune-tags", "let --prune delete tags too", |s| {
-        s.prunes_tags = true
-    }),
-    Opt::flag(
-        "-u --update-head-ok",
-        "allow moving the current branch",
-        |s| s.may_move_head = true,
-    ),
-    Opt::flag("--no-write-fetch-head", "leave FETCH_HEAD alone", |s| {
-        s.skips_fetch_head = true
-    }),
-    Opt::flag(
-        "--no-auto-gc --no-auto-maintenance",
-        "there is no gc",
-        |_| {},
-    ),
-    Opt::value(
-        "-j --jobs",
-        "N",
-        "remotes are fetched in turn",
-        |_, text| count(text).map(drop),
-    ),
+    Opt::flag("-P --prune-tags", "let --prune delete tags too", |s| s.prunes_tags = true),
+    Opt::flag("-u --update-head-ok", "allow moving the current branch", |s| s.may_move_head = true),
+    Opt::flag("--no-write-fetch-head", "leave FETCH_HEAD alone", |s| s.skips_fetch_head = true),
+    Opt::flag("--no-auto-gc --no-auto-maintenance", "there is no gc", |_| {}),
+    Opt::value("-j --jobs", "N", "remotes are fetched in turn", |_, text| count(text).map(drop)),
     Opt::unsupported("--filter", "partial clones are not supported; try --depth"),
 ];
 
 /// It sets the status to 1 if a reference could not be updated.
 pub fn fetch(repo: &Repo, settings: &Settings, words: &[Vec<u8>]) -> Result<()> {
     if settings.unshallows && settings.depth.is_some() {
-        return Err(fatal!(
-            "options '--depth' and '--unshallow' cannot be used together"
-        ));
+        return Err(fatal!("options '--depth' and '--unshallow' cannot be used together"));
     }
     if settings.unshallows && repo.shallow.is_empty() {
-        return Err(fatal!(
-            "--unshallow on a complete repository does not make sense"
-        ));
+        return Err(fatal!("--unshallow on a complete repository does not make sense"));
     }
     if settings.fetches_all && !words.is_empty() {
         return Err(fatal!("fetch --all does not take a repository argument"));
@@ -247,13 +183,7 @@ fn fetch_from(repo: &Repo, settings: &Settings, remote: &[u8], words: &[Vec<u8>]
     let prunes_tags = prunes && (settings.prunes_tags || is_configured(repo, remote, "prunetags")?);
     let texts = refspec::from_words(words)?;
     let given = texts.iter().map(|text| Refspec::for_fetch(text));
-    let mut plan = Plan::new(
-        repo,
-        remote,
-        given.collect::<Result<_>>()?,
-        tags,
-        prunes_tags,
-    )?;
+    let mut plan = Plan::new(repo, remote, given.collect::<Result<_>>()?, tags, prunes_tags)?;
 
     let address = Address::of_remote(&repo.config, remote);
     let mut transport = transport::connect(repo.cx, &repo.config, &address, &base_of(repo))?;
@@ -264,9 +194,7 @@ fn fetch_from(repo: &Repo, settings: &Settings, remote: &[u8], words: &[Vec<u8>]
     }
 
     let mut options = download::Options {
-        depth: settings
-            .depth
-            .or(settings.unshallows.then_some(Depth::WHOLE)),
+        depth: settings.depth.or(settings.unshallows.then_some(Depth::WHOLE)),
         accepts_shallow: settings.accepts_shallow,
         includes_tags: plan.follows_tags(),
     };
@@ -307,7 +235,6 @@ fn set_upstream(repo: &Repo, remote: &[u8], plan: &Plan) -> Result<()> {
             repo.set_config(&bytes!["branch.", branch, ".remote"], remote)?;
             repo.set_config(&bytes!["branch.", branch, ".merge"], &item.name)
         }
-        _ => repo
-            .note("warning: --set-upstream needs a current branch and exactly one branch to fetch"),
+        _ => repo.note("warning: --set-upstream needs a current branch and exactly one branch to fetch"),
     }
 }

@@ -133,12 +133,7 @@ impl Plan {
             return Ok(());
         };
         let reference = bare_reference(&item.name, item.id);
-        self.add(
-            &reference,
-            Some(destination),
-            spec.is_forced,
-            Role::Unlisted,
-        )
+        self.add(&reference, Some(destination), spec.is_forced, Role::Unlisted)
     }
 
     fn select_by(&mut self, spec: &Refspec, listing: &Listing, role: Role) -> Result<()> {
@@ -161,12 +156,7 @@ impl Plan {
         };
         let missing = || fatal!("couldn't find remote ref {}", spec.source.as_bstr());
         let destination = spec.destination.as_deref().map(full_destination);
-        self.add(
-            &found.ok_or_else(missing)?,
-            destination,
-            spec.is_forced,
-            role,
-        )
+        self.add(&found.ok_or_else(missing)?, destination, spec.is_forced, role)
     }
 
     fn add(
@@ -231,12 +221,7 @@ impl Plan {
     }
 
     /// Adds the new tags that point at the tips, or at objects which we have by now, and gives their ids.
-    pub fn follow_tags(
-        &mut self,
-        repo: &Repo,
-        listing: &Listing,
-        role: Role,
-    ) -> Result<Buffer<Id>> {
+    pub fn follow_tags(&mut self, repo: &Repo, listing: &Listing, role: Role) -> Result<Buffer<Id>> {
         let tips = IdSet::of(&self.tips()?)?;
         let mut ids = Buffer::new();
         for tag in listing.references.iter() {
@@ -246,7 +231,7 @@ impl Plan {
                 && !self.sources.contains_key(&tag.name)
                 && repo.refs.read(&tag.name)?.is_none()
                 && !self.is_excluded(&tag.name)
-                && (tips.contains(target) || repo.store.contains(target)?)
+&& (tips.contains(target) || repo.store.contains(target)?)
             {
                 self.add(tag, Some(tag.name.clone()), false, role)?;
                 ids.push(tag.id)?;
@@ -263,9 +248,7 @@ impl Plan {
         for ours in repo.refs.list(b"refs/")?.iter() {
             tick()?;
             let specs = self.specs.iter();
-            let sources: Vec<_> = specs
-                .filter_map(|spec| spec.source_of(&ours.name))
-                .collect();
+            let sources: Vec<_> = specs.filter_map(|spec| spec.source_of(&ours.name)).collect();
             let is_kept = |source: &Vec<u8>| {
                 let mut names = crate::refs::expansions(source);
                 names.any(|name| theirs.contains(&name)) || self.is_excluded(source)

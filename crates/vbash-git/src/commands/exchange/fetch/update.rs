@@ -109,12 +109,7 @@ impl<'a> Updater<'a> {
     fn append_to_fetch_head(&self, items: &[Item]) -> Result<()> {
         let path = self.repo.git_path(FETCH_HEAD);
         let lock = Lock::take(self.repo.cx, &path)?;
-        let mut text = self
-            .repo
-            .cx
-            .read_file(&path)
-            .or_absent()?
-            .unwrap_or_default();
+        let mut text = self.repo.cx.read_file(&path).or_absent()?.unwrap_or_default();
         for item in items {
             tick()?;
             let mark = match item.role {
@@ -213,12 +208,7 @@ impl<'a> Updater<'a> {
             "" => String::new(),
             remark => format!("  ({remark})"),
         };
-        let names = bytes![
-            without_category(source),
-            padding,
-            " -> ",
-            without_category(destination)
-        ];
+        let names = bytes![without_category(source), padding, " -> ", without_category(destination)];
         self.repo.note(bytes![start, names, remark])
     }
 }

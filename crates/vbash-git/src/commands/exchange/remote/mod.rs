@@ -33,39 +33,16 @@ pub static REMOTE: Row<Settings> = Row::new(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-v --verbose", "show their addresses", |s| {
-        s.is_verbose = true
-    }),
+    Opt::flag("-v --verbose", "show their addresses", |s| s.is_verbose = true),
     Opt::flag("-f --fetch", "add: fetch at once", |s| s.fetches = true),
-    Opt::value(
-        "-t --track",
-        "BRANCH",
-        "add: fetch only this branch",
-        |s, name| push(&mut s.tracked, name),
-    ),
-    Opt::flag("--tags", "add: fetch every tag", |s| {
-        s.tag_option = Some("--tags")
-    }),
-    Opt::flag("--no-tags", "add: fetch no tag", |s| {
-        s.tag_option = Some("--no-tags")
-    }),
-    Opt::flag("--push", "get-url, set-url: the address for pushing", |s| {
-        s.is_for_push = true
-    }),
-    Opt::flag(
-        "--add",
-        "set-url, set-branches: keep the present ones",
-        |s| s.adds = true,
-    ),
-    Opt::flag("-a --auto", "set-head: ask the remote", |s| {
-        s.asks_remote = true
-    }),
+    Opt::value("-t --track", "BRANCH", "add: fetch only this branch", |s, name| push(&mut s.tracked, name)),
+    Opt::flag("--tags", "add: fetch every tag", |s| s.tag_option = Some("--tags")),
+    Opt::flag("--no-tags", "add: fetch no tag", |s| s.tag_option = Some("--no-tags")),
+    Opt::flag("--push", "get-url, set-url: the address for pushing", |s| s.is_for_push = true),
+    Opt::flag("--add", "set-url, set-branches: keep the present ones", |s| s.adds = true),
+    Opt::flag("-a --auto", "set-head: ask the remote", |s| s.asks_remote = true),
     Opt::flag("-d", "set-head: remove it", |s| s.deletes = true),
-    Opt::flag(
-        "-p --prune",
-        "update: delete what the remote no longer has",
-        |s| s.prunes = true,
-    ),
+    Opt::flag("-p --prune", "update: delete what the remote no longer has", |s| s.prunes = true),
     Opt::flag("-n --dry-run", "prune: only list", |s| s.is_dry_run = true),
 ];
 
@@ -73,10 +50,7 @@ impl Settings {
     /// Each option belongs to some of the verbs.
     fn suit(&self, verb: &[u8]) -> bool {
         let options = [
-            (
-                self.fetches || !self.tracked.is_empty() || self.tag_option.is_some(),
-                "add",
-            ),
+            (self.fetches || !self.tracked.is_empty() || self.tag_option.is_some(), "add"),
             (self.is_for_push, "get-url set-url"),
             (self.adds, "set-url set-branches"),
             (self.asks_remote || self.deletes, "set-head"),
@@ -107,31 +81,15 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         [b"show", ref names @ ..] => names.iter().try_for_each(|name| show::show(repo, name)),
         [b"add", name, url] => add(repo, &settings, name, url),
         [b"update", ref names @ ..] => update(repo, &settings, names),
-        [
-            b"get-url" | b"set-url" | b"remove" | b"rm" | b"rename" | b"prune" | b"set-head"
-            | b"set-branches",
-            name,
-            ..,
-        ] if !repo.remotes().contains(name) => {
+        [b"get-url" | b"set-url" | b"remove" | b"rm" | b"rename" | b"prune" | b"set-head" | b"set-branches", name, ..]
+            if !repo.remotes().contains(name) =>
+        {
             Err(error!("No such remote '{}'", name.as_bstr()).with_status(2))
         }
-        [b"get-url", name] if settings.is_for_push => repo
-            .cx
-            .out
-            .line(&Address::for_pushing(&repo.config, name).url),
-        [b"get-url", name] => repo
-            .cx
-            .out
-            .line(&Address::of_remote(&repo.config, name).url),
+        [b"get-url", name] if settings.is_for_push => repo.cx.out.line(&Address::for_pushing(&repo.config, name).url),
+        [b"get-url", name] => repo.cx.out.line(&Address::of_remote(&repo.config, name).url),
         [b"set-url", name, url] => {
-            let key = key(
-                name,
-                if settings.is_for_push {
-                    "pushurl"
-                } else {
-                    "url"
-                },
-            );
+            let key = key(name, if settings.is_for_push { "pushurl" } else { "url" });
             match settings.adds {
                 true => repo.edit_config()?.add(&Key::parse(&key)?, url),
                 false => repo.set_config(&key, url),
@@ -143,12 +101,9 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         [b"set-head", name, ref branch @ ..] => set_head(repo, &settings, name, branch),
         [b"set-branches", name, ref branches @ ..] => {
             if !settings.adds {
-                repo.edit_config()?
-                    .unset(&Key::parse(&key(name, "fetch"))?)?;
+                repo.edit_config()?.unset(&Key::parse(&key(name, "fetch"))?)?;
             }
-            branches
-                .iter()
-                .try_for_each(|branch| track(repo, name, branch))
+            branches.iter().try_for_each(|branch| track(repo, name, branch))
         }
         _ => Err(wrong_usage("remote")),
     }
@@ -158,18 +113,8 @@ fn list(repo: &Repo, settings: &Settings) -> Result<()> {
     let out = &repo.cx.out;
     for name in repo.remotes() {
         if settings.is_verbose {
-            out.line(&bytes![
-                name,
-                "\t",
-                Address::of_remote(&repo.config, name).url,
-                " (fetch)"
-            ])?;
-            out.line(&bytes![
-                name,
-                "\t",
-                Address::for_pushing(&repo.config, name).url,
-                " (push)"
-            ])?;
+            out.line(&bytes![name, "\t", Address::of_remote(&repo.config, name).url, " (fetch)"])?;
+            out.line(&bytes![name, "\t", Address::for_pushing(&repo.config, name).url, " (push)"])?;
         } else {
             out.line(name)?;
         }
@@ -189,8 +134,7 @@ fn require_free(repo: &Repo, name: &[u8]) -> Result<()> {
 
 fn track(repo: &Repo, name: &[u8], branch: &[u8]) -> Result<()> {
     let refspec = bytes!["+refs/heads/", branch, ":", folder_of(name), branch];
-    repo.edit_config()?
-        .add(&Key::parse(&key(name, "fetch"))?, &refspec)
+    repo.edit_config()?.add(&Key::parse(&key(name, "fetch"))?, &refspec)
 }
 
 fn add(repo: &Repo, settings: &Settings, name: &[u8], url: &[u8]) -> Result<()> {
@@ -221,9 +165,7 @@ fn update(repo: &Repo, settings: &Settings, names: &[&[u8]]) -> Result<()> {
         (names.is_empty(), "--all"),
     ];
     let given = options.iter().filter(|(is_given, _)| *is_given);
-    let mut args: Vec<_> = given
-        .map(|(_, option)| option.as_bytes().to_vec())
-        .collect();
+    let mut args: Vec<_> = given.map(|(_, option)| option.as_bytes().to_vec()).collect();
     args.extend(names.iter().map(|name| name.to_vec()));
     Logged(&fetch::FETCH).run(repo.cx, args)
 }
@@ -236,10 +178,7 @@ fn prune(repo: &Repo, settings: &Settings, name: &[u8]) -> Result<()> {
     }
     let out = &repo.cx.out;
     out.line(&bytes!["Pruning ", name])?;
-    out.line(&bytes![
-        "URL: ",
-        Address::of_remote(&repo.config, name).shown()
-    ])?;
+    out.line(&bytes!["URL: ", Address::of_remote(&repo.config, name).shown()])?;
     for reference in stale.iter() {
         if settings.is_dry_run {
             out.line(&bytes![" * [would prune] ", without_category(reference)])?;
@@ -258,9 +197,7 @@ fn set_head(repo: &Repo, settings: &Settings, name: &[u8], words: &[&[u8]]) -> R
         ([], true, false) => {
             let listing = ls_remote::list(repo, name, &[])?;
             let branch = listing.head_branch().map(without_category);
-            branch
-                .ok_or_else(|| error!("Cannot determine remote HEAD"))?
-                .to_vec()
+            branch.ok_or_else(|| error!("Cannot determine remote HEAD"))?.to_vec()
         }
         ([branch], false, false) => branch.to_vec(),
         _ => return Err(wrong_usage("remote")),
@@ -283,8 +220,7 @@ fn keys_naming<'a>(repo: &'a Repo, name: &'a [u8]) -> impl Iterator<Item = &'a [
     let own = repo.config.settings.iter().filter(move |setting| {
         setting.scope == Scope::Local && setting.value.as_deref() == Some(name)
     });
-    own.map(|setting| &setting.key[..])
-        .filter(|key| names_remote(key))
+    own.map(|setting| &setting.key[..]).filter(|key| names_remote(key))
 }
 
 fn rename(repo: &Repo, old: &[u8], new: &[u8]) -> Result<()> {
@@ -299,8 +235,7 @@ fn rename(repo: &Repo, old: &[u8], new: &[u8]) -> Result<()> {
         let name = reference.name.replacen(&from, &to, 1);
         let mut old_id = Some(reference.id);
         if let Some(Target::Symbolic(target)) = repo.refs.read(&reference.name)? {
-            repo.refs
-                .set_symbolic(&name, &target.replacen(&from, &to, 1))?;
+            repo.refs.set_symbolic(&name, &target.replacen(&from, &to, 1))?;
             repo.refs.delete(&reference.name)?;
             old_id = None;
         } else {
@@ -316,14 +251,11 @@ fn remove(repo: &Repo, name: &[u8]) -> Result<()> {
     for key in keys_naming(repo, name) {
         repo.edit_config()?.unset(&Key::parse(key)?)?;
         if let Some(section) = key.strip_suffix(b".remote") {
-            repo.edit_config()?
-                .unset(&Key::parse(&bytes![section, ".merge"])?)?;
+            repo.edit_config()?.unset(&Key::parse(&bytes![section, ".merge"])?)?;
         }
     }
     for reference in repo.refs.list(&folder_of(name))?.iter() {
         repo.refs.delete(&reference.name)?;
     }
-    repo.edit_config()?
-        .replace_section(&bytes!["remote.", name], None)
-        .map(drop)
+    repo.edit_config()?.replace_section(&bytes!["remote.", name], None).map(drop)
 }

@@ -33,11 +33,7 @@ impl Table {
         if self.rows.is_empty() {
             return Ok(());
         }
-        writeln!(
-            out,
-            "  {}{title_end}:",
-            nouns[usize::from(self.rows.len() > 1)]
-        )?;
+        writeln!(out, "  {}{title_end}:", nouns[usize::from(self.rows.len() > 1)])?;
         let width = self.width();
         for (name, rest) in &self.rows {
             out.line(&bytes!["    ", padded(name, width), " ", rest])?;
@@ -53,38 +49,17 @@ fn padded(name: &[u8], width: usize) -> Vec<u8> {
 pub fn show(repo: &Repo, name: &[u8]) -> Result<()> {
     let out = &repo.cx.out;
     if repo.config.get(bytes!["remote.", name, ".push"]).is_some() {
-        return Err(fatal!(
-            "showing a remote that has push refspecs is not supported"
-        ));
+        return Err(fatal!("showing a remote that has push refspecs is not supported"));
     }
     let listing = ls_remote::list(repo, name, &[b"refs/".into()])?;
     out.line(&bytes!["* remote ", name])?;
-    out.line(&bytes![
-        "  Fetch URL: ",
-        Address::of_remote(&repo.config, name).url
-    ])?;
-    out.line(&bytes![
-        "  Push  URL: ",
-        Address::for_pushing(&repo.config, name).url
-    ])?;
-    let head = listing
-        .head_branch()
-        .filter(|_| listing.unborn_branch.is_none());
-    out.line(&bytes![
-        "  HEAD branch: ",
-        head.map_or(&b"(unknown)"[..], without_category)
-    ])?;
+    out.line(&bytes!["  Fetch URL: ", Address::of_remote(&repo.config, name).url])?;
+    out.line(&bytes!["  Push  URL: ", Address::for_pushing(&repo.config, name).url])?;
+    let head = listing.head_branch().filter(|_| listing.unborn_branch.is_none());
+    out.line(&bytes!["  HEAD branch: ", head.map_or(&b"(unknown)"[..], without_category)])?;
     remote_branches(repo, name, &listing)?.print(out, ["Remote branch", "Remote branches"], "")?;
-    pulled(repo, name)?.print(
-        out,
-        ["Local branch", "Local branches"],
-        " configured for 'git pull'",
-    )?;
-    pushed(repo, &listing)?.print(
-        out,
-        ["Local ref", "Local refs"],
-        " configured for 'git push'",
-    )
+    pulled(repo, name)?.print(out, ["Local branch", "Local branches"], " configured for 'git pull'")?;
+    pushed(repo, &listing)?.print(out, ["Local ref", "Local refs"], " configured for 'git push'")
 }
 
 fn remote_branches(repo: &Repo, name: &[u8], listing: &Listing) -> Result<Table> {
@@ -92,10 +67,7 @@ fn remote_branches(repo: &Repo, name: &[u8], listing: &Listing) -> Result<Table>
     let mut table = Table::default();
     for theirs in listing.references.iter() {
         tick()?;
-        let Some(ours) = specs
-            .iter()
-            .find_map(|spec| spec.destination_of(&theirs.name))
-        else {
+        let Some(ours) = specs.iter().find_map(|spec| spec.destination_of(&theirs.name)) else {
             continue;
         };
         let state = match repo.refs.get(ours)? {
@@ -103,13 +75,7 @@ fn remote_branches(repo: &Repo, name: &[u8], listing: &Listing) -> Result<Table>
             Some(_) => b"tracked".to_vec(),
             None => bytes!["new (next fetch will store in remotes/", name, ")"],
         };
-        table.add(
-            theirs
-                .name
-                .strip_prefix(b"refs/heads/")
-                .unwrap_or(&theirs.name),
-            state,
-        )?;
+        table.add(theirs.name.strip_prefix(b"refs/heads/").unwrap_or(&theirs.name), state)?;
     }
     for stale in fetch::stale_references(repo, name, listing)?.iter() {
         table.add(stale, b"stale (use 'git remote prune' to remove)".into())?;
@@ -127,21 +93,13 @@ fn pulled(repo: &Repo, name: &[u8]) -> Result<Table> {
             continue;
         };
         let rebases = repo.config.is_on(&format!("{}.rebase", section.as_bstr()));
-        let verb = if rebases {
-            "rebases onto"
-        } else {
-            "merges with"
-        };
+        let verb = if rebases { "rebases onto" } else { "merges with" };
         let branch = &section["branch.".len()..];
         table.add(branch, bytes![verb, " remote ", without_category(upstream)])?;
     }
     // The verbs are aligned at their ends.
     if table.rows.values().any(|rest| rest.starts_with(b"rebases")) {
-        for rest in table
-            .rows
-            .values_mut()
-            .filter(|rest| rest.starts_with(b"merges"))
-        {
+        for rest in table.rows.values_mut().filter(|rest| rest.starts_with(b"merges")) {
             rest.insert(0, b' ');
         }
     }

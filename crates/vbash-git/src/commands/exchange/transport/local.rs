@@ -140,10 +140,7 @@ impl Transport for Local<'_> {
         }
         for reference in self.repo.refs.list(b"refs/")?.iter() {
             tick_bytes(16 * prefixes.len())?;
-            if prefixes
-                .iter()
-                .any(|start| reference.name.starts_with(start))
-            {
+            if prefixes.iter().any(|start| reference.name.starts_with(start)) {
                 listing.add(self.describe(&reference.name, reference.id)?)?;
             }
         }

@@ -30,10 +30,7 @@ impl Server {
         let mut server = Self::default();
         let mut listing = Listing::default();
         let mut line = reader.line()?;
-        if line
-            .as_ref()
-            .is_some_and(|line| line.starts_with(b"# service="))
-        {
+        if line.as_ref().is_some_and(|line| line.starts_with(b"# service=")) {
             while reader.line()?.is_some() {}
             line = reader.line()?;
         }
@@ -97,9 +94,7 @@ impl Server {
     }
 
     fn has(&self, capability: &str) -> bool {
-        self.capabilities
-            .iter()
-            .any(|word| word == capability.as_bytes())
+        self.capabilities.iter().any(|word| word == capability.as_bytes())
     }
 
     fn require(&self, capability: &str) -> Result<()> {

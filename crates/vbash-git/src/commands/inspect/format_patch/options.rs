@@ -186,6 +186,20 @@ impl Settings {
     /// Fills in the `format.*` settings, and what follows from the options together.
     pub fn configure(&mut self, repo: &Repo) -> Result<()> {
         let config = &repo.config;
+        for name in [
+            "thread",
+            "attach",
+            "notes",
+            "from",
+            "useAutoBase",
+            "signatureFile",
+        ] {
+            if config.is_on(&format!("format.{name}").to_lowercase()) {
+                return Err(fatal!(
+                    "the setting format.{name} is not supported; turn it off with git -c format.{name}=false"
+                ));
+            }
+        }
         let formats = &mut self.diff.formats;
         if formats.names || formats.name_status || formats.check {
             return Err(fatal!(

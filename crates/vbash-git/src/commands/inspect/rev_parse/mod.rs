@@ -88,7 +88,20 @@ macro_rules! place {
     };
 }
 
+/// The variables that are about one repository, which a script unsets before it works in another.
+const LOCAL_VARIABLES: &str = "ALTERNATE_OBJECT_DIRECTORIES CONFIG CONFIG_PARAMETERS CONFIG_COUNT OBJECT_DIRECTORY DIR \
+    WORK_TREE IMPLICIT_WORK_TREE GRAFT_FILE INDEX_FILE NO_REPLACE_OBJECTS REPLACE_REF_BASE PREFIX \
+    INTERNAL_SUPER_PREFIX SHALLOW_FILE COMMON_DIR";
+
 const OPTIONS: &[Opt<Settings>] = &[
+    fact!(
+        "--local-env-vars",
+        "the variables that name a repository",
+        |_| Ok(bstr::join(
+            "\n",
+            LOCAL_VARIABLES.split(' ').map(|name| format!("GIT_{name}"))
+        ))
+    ),
     Opt::operand(|s, word| push(&mut s.requests, Request::Word(word.to_vec(), s.form))),
     Opt::flag("--verify", "require exactly one valid name", |s| {
         s.verifies = true
