@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bisecting import compare_bisecting
 from exchange import compare_exchange
+from exports import check_exports
 from guards import check_guards
 from operation_guards import check_operation_guards
 from reading import compare_many_files, compare_reading
@@ -29,6 +30,7 @@ def main() -> int:
         scratch = Path(name).resolve()
         check_guards(args.binary, scratch)
         check_operation_guards(args.binary, scratch)
+        check_exports(args.binary, scratch)
         reading = compare_reading(args.binary, scratch) + compare_many_files(args.binary, scratch)
         situations = compare_situations(args.binary, scratch)
         exchange = compare_exchange(args.binary, scratch)
