@@ -57,6 +57,8 @@ struct Manner<'a> {
     favor: Option<Favor>,
     /// Above 0, common ancestors are merged to serve as the base of another merge.
     depth: usize,
+    /// Whether a new file follows the rename of its folder.
+    follows_folders: bool,
 }
 
 fn unsupported(kind: &str, path: &[u8]) -> Error {
@@ -82,6 +84,18 @@ impl Repo<'_> {
             labels,
             favor,
             depth: 0,
+            follows_folders: true,
+        };
+        self.merge_in_manner(trees, manner)
+    }
+
+    /// The same, where the base and theirs hold only the files of a patch, and so tell nothing of folders.
+    pub fn merge_patch(&self, trees: [Id; 3], labels: [&[u8]; 2]) -> Result<Merged> {
+        let manner = Manner {
+            labels,
+            favor: None,
+            depth: 0,
+            follows_folders: false,
         };
         self.merge_in_manner(trees, manner)
     }
@@ -104,6 +118,7 @@ impl Repo<'_> {
             labels: [b"Temporary merge branch 1", b"Temporary merge branch 2"],
             favor: None,
             depth,
+            follows_folders: false,
         };
         let mut tree = self.tree_of(Some(oldest))?;
         for (position, &next) in newer.iter().enumerate().rev() {

@@ -10,6 +10,8 @@ use crate::paths::{Pathspec, parent};
 use crate::prelude::*;
 
 type Slots = BTreeMap<Vec<u8>, Slot>;
+/// By its old path, the new one of a file in each stage.
+type Renames = BTreeMap<Vec<u8>, [Option<Vec<u8>>; 3]>;
 
 impl Merger<'_> {
     /// The three versions of each path that a side has changed. A renamed file has them all under its new name.
@@ -35,7 +37,7 @@ impl Merger<'_> {
                 new_names[side] = Some(change.path.clone());
             }
         }
-        self.refuse_folder_renames(sides, &paths, &renames)?;
+        self.follow_folders(sides, &mut paths, &renames)?;
         for (old, new) in renames {
             let before = paths
                 .insert(old.clone(), Slot::default())
@@ -146,34 +148,70 @@ impl Merger<'_> {
         Ok(())
     }
 
-    /// git would ask whether a file that one side added to a folder should follow the other side's rename of it.
-    fn refuse_folder_renames(
-        &self,
-        sides: [Id; 2],
-        paths: &Slots,
-        renames: &BTreeMap<Vec<u8>, [Option<Vec<u8>>; 3]>,
-    ) -> Result<()> {
+    /// A file that one side has added to a folder follows the other side's rename of that folder.
+    fn follow_folders(&mut self, sides: [Id; 2], paths: &mut Slots, renames: &Renames) -> Result<()> {
+        let config = &self.repo.config;
+        let follows_silently = match config.get("merge.directoryrenames") {
+            _ if !self.manner.follows_folders => return Ok(()),
+            None | Some(b"conflict") => false,
+            Some(_) if config.is_on("merge.directoryrenames") => true,
+            Some(_) => return Ok(()),
+        };
         for (side, other) in [(1, 2), (2, 1)] {
-            let emptied: HashSet<_> = renames
-                .iter()
-                .filter(|(_, new)| new[side].is_some())
-                .map(|(old, _)| parent(old))
-                .collect();
-            for (path, _) in paths
-                .iter()
-                .filter(|(_, slot)| slot.stages[0].is_none() && slot.stages[other].is_some())
-            {
-                for folder in path
-                    .find_iter("/")
-                    .map(|slash| &path[..slash])
-                    .filter(|folder| emptied.contains(folder))
-                {
-                    if self.repo.find_path(sides[side - 1], folder)?.is_none() {
-                        return Err(unsupported("directory rename", path));
-                    }
+            for [old, new] in self.strays(sides[side - 1], paths, renames, side)? {
+                let mut slot = paths.remove(&old).unwrap_or_default();
+                if paths.contains_key(&new) || self.repo.find_path(sides[other - 1], &new)?.is_some() {
+                    return Err(unsupported("directory rename", &old));
                 }
+                let (from, to) = (old.as_bstr(), new.as_bstr());
+                let (adder, renamer) = (self.label(other), self.label(side));
+                let cause = format!("{from} added in {adder} inside a directory that was renamed in {renamer}");
+                let message = match follows_silently {
+                    true => format!("Path updated: {cause}; moving it to {to}."),
+                    false => format!("CONFLICT (file location): {cause}, suggesting it should perhaps be moved to {to}."),
+                };
+                self.say(&new, message);
+                slot.is_disputed = !follows_silently;
+                paths.insert(old, Slot::default());
+                paths.insert(new, slot);
             }
         }
         Ok(())
+    }
+
+    /// The other side's new files in the folders that `side` has renamed, each with where it would go.
+    fn strays(&self, tree: Id, paths: &Slots, renames: &Renames, side: usize) -> Result<Buffer<[Vec<u8>; 2]>> {
+        let other = 3 - side;
+        let mut destinations: HashMap<&[u8], HashSet<&[u8]>> = HashMap::default();
+        for (old, new) in renames {
+            if let Some(new) = &new[side] {
+                destinations.entry(parent(old)).or_default().insert(parent(new));
+            }
+        }
+        let renamed_to: HashSet<_> = renames.values().filter_map(|new| new[other].as_ref()).collect();
+        let mut strays = Buffer::new();
+        for (path, slot) in paths {
+            tick()?;
+            if slot.stages[0].is_some() || slot.stages[other].is_none() {
+                continue;
+            }
+            for folder in path.rfind_iter("/").map(|slash| &path[..slash]) {
+                let Some(targets) = destinations.get(folder) else {
+                    continue;
+                };
+                if self.repo.find_path(tree, folder)?.is_some() {
+                    break;
+                }
+                // Anything but a plain new file, right in a folder that has moved as a whole, is refused.
+                let is_plain = folder == parent(path) && targets.len() == 1 && !renamed_to.contains(path);
+                let Some(target) = targets.iter().next().filter(|_| is_plain) else {
+                    return Err(unsupported("directory rename", path));
+                };
+                let new = path::join(target, path::base_name(path));
+                strays.push_owning(path.len() + new.len(), [path.clone(), new])?;
+                break;
+            }
+        }
+        Ok(strays)
     }
 }

@@ -154,6 +154,9 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         if settings.amends {
             return repo.note("You asked to amend the most recent commit, but doing so would make\nit empty. Pass --allow-empty to do so.");
         }
+        if !paths.is_everything() {
+            index = repo.index_of(tree)?;
+        }
         return status::describe(repo, &index, "Initial commit");
     }
 

@@ -30,7 +30,7 @@ pub(super) fn merge(repo: &Repo, settings: &Settings, text: &[u8]) -> Result<()>
     let (lock, mut index) = repo.lock_index()?;
     repo.require_no_conflicts(&index, "Applying")?;
     let ours = repo.draft_tree(index.files())?;
-    let merged = repo.merge_trees([base, ours, theirs], [b"ours", b"theirs"])?;
+    let merged = repo.merge_patch([base, ours, theirs], [b"ours", b"theirs"])?;
     if settings.only_checks {
         return Ok(());
     }
