@@ -38,7 +38,7 @@ def writing_step(chance: random.Random) -> str:
         f"commit -am m{number}",
         f"commit -am m{number}",
         f"commit -m only {file}",
-        "commit --amend --no-edit",
+        "commit --amend --no-edit --allow-empty",
         f"restore {file}",
         f"restore --staged {file}",
         "restore -SW .",
@@ -91,21 +91,24 @@ def history_step(chance: random.Random, file: str, branch: str, number: int) -> 
         return f"{{ {resolve}git {command} {ending} || git {command} --abort; }} > /dev/null"
 
     rebase = finished("rebase")
+    joining = chance.choice(["--rebase", "--no-rebase --no-edit"])
     steps = [
         f"{commit}; git rebase {branch} || {rebase}",
         f"{commit}; git rebase --onto {branch} HEAD~2 || {rebase}",
-        f"git rebase --autostash -x 'git log -1 --format=%s' {branch} > /dev/null || {rebase}",
+        f"git add -A; git rebase --autostash -x 'git log -1 --format=%s' {branch} > /dev/null || {rebase}",
         f"{change}; git commit -q --fixup HEAD~; git rebase -i --autosquash --root > /dev/null || {rebase}",
         f"{commit}; git cherry-pick ..{branch} > /dev/null || {finished('cherry-pick')}",
         f"{commit}; git revert --no-edit HEAD~ HEAD > /dev/null || {finished('revert')}",
         f"{commit}; git merge --squash {branch}; {commit}",
-        f"{commit}; git format-patch --stdout -2 {branch} > mail.log; git am -3 mail.log || {finished('am')}",
+        f"{commit}; git format-patch --stdout -2 {branch} > mail.log; "
+        f"git am -3 mail.log > /dev/null || {finished('am')}",
         f"{commit}; git bisect start HEAD HEAD~3 && git bisect run grep -qs + {file}; git bisect reset",
         f"git worktree add tree.log {branch} && (cd tree.log; {change}; git commit -m w); git worktree remove tree.log",
         f"git update-ref refs/heads/{branch} HEAD~",
-        f"git update-index --add --remove {file}; git update-ref HEAD $(git commit-tree -p HEAD -m p $(git write-tree))",
+        f"git update-index --add --remove {file}; "
+        "git update-ref HEAD $(git commit-tree -p HEAD -m p $(git write-tree))",
         f"{commit}; git clone -q . copy.log; (cd copy.log; {change}; git commit -m c); {change}; git commit -qm d; "
-        f"git pull {chance.choice(['--rebase', '--no-rebase --no-edit'])} copy.log || git rebase --abort; rm -rf copy.log",
+        f"git pull {joining} copy.log || git rebase --abort; rm -rf copy.log",
         f"git fetch . {branch}:refs/remotes/here/{branch}",
     ]
     return chance.choice(steps)
@@ -131,7 +134,7 @@ def compare_writing(binary: str, scratch: Path, seed: int, steps: int) -> int:
             must("git hash-object -w -t tree /dev/null", theirs)
         if state_differs(label, theirs, ours):
             return 1
-        # If fsck had anything to say, that would come before the branch.
-        state = must(STATE, ours)
-        assert state.stdout.startswith("## "), state
+    # If fsck had anything to say, that would come before the branch.
+    state = must(STATE, ours)
+    assert state.stdout.startswith("## "), state
     return 0
