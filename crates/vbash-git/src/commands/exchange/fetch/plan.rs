@@ -133,7 +133,12 @@ impl Plan {
             return Ok(());
         };
         let reference = bare_reference(&item.name, item.id);
-        self.add(&reference, Some(destination), spec.is_forced, Role::Unlisted)
+        self.add(
+            &reference,
+            Some(destination),
+            spec.is_forced,
+            Role::Unlisted,
+        )
     }
 
     fn select_by(&mut self, spec: &Refspec, listing: &Listing, role: Role) -> Result<()> {
@@ -156,7 +161,12 @@ impl Plan {
         };
         let missing = || fatal!("couldn't find remote ref {}", spec.source.as_bstr());
         let destination = spec.destination.as_deref().map(full_destination);
-        self.add(&found.ok_or_else(missing)?, destination, spec.is_forced, role)
+        self.add(
+            &found.ok_or_else(missing)?,
+            destination,
+            spec.is_forced,
+            role,
+        )
     }
 
     fn add(
@@ -200,7 +210,23 @@ impl Plan {
         self.specs.iter().any(|spec| spec.excludes(name))
     }
 
-    pub fn tips(&self) -> Result<Buffer<Id>> {
+    /// The tips to ask for. As in git, a depth applies to those that have moved, or to all if none has.
+    pub fn wanted_tips(&self, repo: &Repo) -> Result<Buffer<Id>> {
+        let mut moved = Buffer::new();
+        for item in self.items.iter() {
+            let ours = item.destination.as_ref().map(|name| repo.refs.get(name));
+            if ours.transpose()?.flatten() != Some(item.id) {
+                moved.push(item.id)?;
+            }
+        }
+        if moved.is_empty() {
+            self.tips()
+        } else {
+            Ok(moved)
+        }
+    }
+
+    fn tips(&self) -> Result<Buffer<Id>> {
         Buffer::adopt(self.items.iter().map(|item| item.id).collect())
     }
 
@@ -221,7 +247,12 @@ impl Plan {
     }
 
     /// Adds the new tags that point at the tips, or at objects which we have by now, and gives their ids.
-    pub fn follow_tags(&mut self, repo: &Repo, listing: &Listing, role: Role) -> Result<Buffer<Id>> {
+    pub fn follow_tags(
+        &mut self,
+        repo: &Repo,
+        listing: &Listing,
+        role: Role,
+    ) -> Result<Buffer<Id>> {
         let tips = IdSet::of(&self.tips()?)?;
         let mut ids = Buffer::new();
         for tag in listing.references.iter() {
@@ -231,7 +262,7 @@ impl Plan {
                 && !self.sources.contains_key(&tag.name)
                 && repo.refs.read(&tag.name)?.is_none()
                 && !self.is_excluded(&tag.name)
-&& (tips.contains(target) || repo.store.contains(target)?)
+                && (tips.contains(target) || repo.store.contains(target)?)
             {
                 self.add(tag, Some(tag.name.clone()), false, role)?;
                 ids.push(tag.id)?;
@@ -248,7 +279,9 @@ impl Plan {
         for ours in repo.refs.list(b"refs/")?.iter() {
             tick()?;
             let specs = self.specs.iter();
-            let sources: Vec<_> = specs.filter_map(|spec| spec.source_of(&ours.name)).collect();
+            let sources: Vec<_> = specs
+                .filter_map(|spec| spec.source_of(&ours.name))
+                .collect();
             let is_kept = |source: &Vec<u8>| {
                 let mut names = crate::refs::expansions(source);
                 names.any(|name| theirs.contains(&name)) || self.is_excluded(source)
