@@ -13,7 +13,6 @@ mod diff_tree;
 mod filters;
 mod format_patch;
 mod grep;
-mod line_log;
 pub mod log;
 mod ls_files;
 mod ls_tree;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::log::Settings;
+use super::Settings;
 use crate::diff::Report;
 use crate::diff::lines::{Edit, split_lines};
 use crate::paths::Pathspec;
@@ -79,7 +79,7 @@ fn start(repo: &Repo, settings: &Settings, selection: &Selection) -> Result<(Sou
         }
         texts.push(range.to_vec());
     }
-    let source = super::blame::committed(
+    let source = crate::commands::inspect::blame::committed(
         repo,
         &tip.name,
         repo.resolve_path(path.unwrap_or_default())?,

@@ -1,15 +1,14 @@
 //! `git log` and `git reflog`
 
-use vbash_toolkit::regex::{Options, Regex, Syntax};
+mod entries;
+mod lines;
 
 use crate::cli::{Args, Row};
 use crate::diff::{DiffOptions, HasDiff};
 use crate::paths::Pathspec;
 use crate::prelude::*;
 use crate::pretty::{HasStyle, History, Layout, Merges, Style};
-use crate::revision::{
-    Filter, HasWalk, Order, Selection, Step, Walk, WalkOptions, unknown_argument,
-};
+use crate::revision::{Filter, HasWalk, Order, Selection, Walk, WalkOptions};
 
 #[derive(Default)]
 pub struct Settings {
@@ -265,7 +264,7 @@ impl Settings {
                     "-L does not support --graph, or diff formats besides -p and -s"
                 ));
             }
-            return super::line_log::show(repo, self, history, selection);
+            return lines::show(repo, self, history, selection);
         }
         if self.walks_log {
             if !selection.paths.is_empty() {
@@ -273,7 +272,7 @@ impl Settings {
                     "limiting a reference's log by paths is not supported"
                 ));
             }
-            return show_logs(repo, history, selection, self);
+            return entries::show(repo, history, selection, self);
         }
         if self.has_graph && self.walk.is_reversed {
             return Err(fatal!(
@@ -318,69 +317,4 @@ impl Settings {
             history.show(&step, None)
         })
     }
-}
-
-/// The entries of the tips' logs, newest first.
-fn show_logs(
-    repo: &Repo,
-    history: &mut History,
-    selection: &Selection,
-    settings: &Settings,
-) -> Result<()> {
-    let options = &settings.walk;
-    let mut logs = Vec::new();
-    for tip in &selection.tips {
-        // `main@{2}` starts the log at that entry.
-        let numbered = tip
-            .name
-            .strip_suffix(b"}")
-            .and_then(|rest| rest.rsplit_once_str("@{"));
-        let (name, start) = numbered
-            .and_then(|(name, start)| Some((name, number::<usize>(start)?)))
-            .unwrap_or((&tip.name, 0));
-        let full = repo
-            .full_name(name)?
-            .ok_or_else(|| unknown_argument(name))?;
-        logs.push((name, start, repo.refs.log(&full)?));
-    }
-    let filter = Filter::new(repo, options)?;
-    let flags = Options {
-        ignore_case: options.ignores_case,
-        ..Options::new(Syntax::Basic, repo.cx.is_utf8())
-    };
-    let messages = Regex::any_of(settings.log_patterns.iter().map(Vec::as_slice), flags)?;
-    let mut skipped = 0;
-    let mut left = options.max_count.unwrap_or(usize::MAX);
-    while left > 0 {
-        tick_bytes(16 * logs.len())?;
-        let open = logs
-            .iter_mut()
-            .filter(|(_, position, entries)| *position < entries.len());
-        let Some((name, next, entries)) = open.min_by_key(|(_, position, entries)| {
-            std::cmp::Reverse(entries[*position].who.time.seconds)
-        }) else {
-            break;
-        };
-        let position = *next;
-        *next += 1;
-        let entry = &entries[position];
-        if entry.new.is_null()
-            || !settings.log_patterns.is_empty() && !messages.is_match(&entry.message)?
-        {
-            continue;
-        }
-        let commit = repo.commit(entry.new)?;
-        let is_recent = filter
-            .since
-            .is_none_or(|since| entry.who.time.seconds >= since);
-        if !is_recent || !filter.accepts(options, &commit, commit.parents.len())? {
-            continue;
-        }
-        if skipped < options.skip {
-            skipped += 1;
-        } else {
-            left -= usize::from(history.show(&Step::of(commit), Some((name, position, entry)))?);
-        }
-    }
-    Ok(())
 }
