@@ -51,7 +51,12 @@ def check_formats(binary: str, folder: Path) -> None:
 def zip_contents(file: Path) -> object:
     with zipfile.ZipFile(io.BytesIO(file.read_bytes())) as archive:
         members = [
-            (info.filename, info.date_time, archive.read(info), not info.is_dir() and info.external_attr >> 16 & 0o20100)
+            (
+                info.filename,
+                info.date_time,
+                archive.read(info),
+                not info.is_dir() and info.external_attr >> 16 & 0o20100,
+            )
             for info in archive.infolist()
         ]
         return archive.comment, members
