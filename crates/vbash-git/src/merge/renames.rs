@@ -149,7 +149,12 @@ impl Merger<'_> {
     }
 
     /// A file that one side has added to a folder follows the other side's rename of that folder.
-    fn follow_folders(&mut self, sides: [Id; 2], paths: &mut Slots, renames: &Renames) -> Result<()> {
+    fn follow_folders(
+        &mut self,
+        sides: [Id; 2],
+        paths: &mut Slots,
+        renames: &Renames,
+    ) -> Result<()> {
         let config = &self.repo.config;
         let follows_silently = match config.get("merge.directoryrenames") {
             _ if !self.manner.follows_folders => return Ok(()),
@@ -158,17 +163,24 @@ impl Merger<'_> {
             Some(_) => return Ok(()),
         };
         for (side, other) in [(1, 2), (2, 1)] {
-            for [old, new] in self.strays(sides[side - 1], paths, renames, side)? {
+            let mut strays = self.strays(sides[side - 1], paths, renames, side)?;
+            for [old, new] in strays.drain(..) {
                 let mut slot = paths.remove(&old).unwrap_or_default();
-                if paths.contains_key(&new) || self.repo.find_path(sides[other - 1], &new)?.is_some() {
+                if paths.contains_key(&new)
+                    || self.repo.find_path(sides[other - 1], &new)?.is_some()
+                {
                     return Err(unsupported("directory rename", &old));
                 }
                 let (from, to) = (old.as_bstr(), new.as_bstr());
                 let (adder, renamer) = (self.label(other), self.label(side));
-                let cause = format!("{from} added in {adder} inside a directory that was renamed in {renamer}");
+                let cause = format!(
+                    "{from} added in {adder} inside a directory that was renamed in {renamer}"
+                );
                 let message = match follows_silently {
                     true => format!("Path updated: {cause}; moving it to {to}."),
-                    false => format!("CONFLICT (file location): {cause}, suggesting it should perhaps be moved to {to}."),
+                    false => format!(
+                        "CONFLICT (file location): {cause}, suggesting it should perhaps be moved to {to}."
+                    ),
                 };
                 self.say(&new, message);
                 slot.is_disputed = !follows_silently;
@@ -180,15 +192,27 @@ impl Merger<'_> {
     }
 
     /// The other side's new files in the folders that `side` has renamed, each with where it would go.
-    fn strays(&self, tree: Id, paths: &Slots, renames: &Renames, side: usize) -> Result<Buffer<[Vec<u8>; 2]>> {
+    fn strays(
+        &self,
+        tree: Id,
+        paths: &Slots,
+        renames: &Renames,
+        side: usize,
+    ) -> Result<Buffer<[Vec<u8>; 2]>> {
         let other = 3 - side;
         let mut destinations: HashMap<&[u8], HashSet<&[u8]>> = HashMap::default();
         for (old, new) in renames {
             if let Some(new) = &new[side] {
-                destinations.entry(parent(old)).or_default().insert(parent(new));
+                destinations
+                    .entry(parent(old))
+                    .or_default()
+                    .insert(parent(new));
             }
         }
-        let renamed_to: HashSet<_> = renames.values().filter_map(|new| new[other].as_ref()).collect();
+        let renamed_to: HashSet<_> = renames
+            .values()
+            .filter_map(|new| new[other].as_ref())
+            .collect();
         let mut strays = Buffer::new();
         for (path, slot) in paths {
             tick()?;
@@ -203,7 +227,8 @@ impl Merger<'_> {
                     break;
                 }
                 // Anything but a plain new file, right in a folder that has moved as a whole, is refused.
-                let is_plain = folder == parent(path) && targets.len() == 1 && !renamed_to.contains(path);
+                let is_plain =
+                    folder == parent(path) && targets.len() == 1 && !renamed_to.contains(path);
                 let Some(target) = targets.iter().next().filter(|_| is_plain) else {
                     return Err(unsupported("directory rename", path));
                 };

@@ -197,7 +197,10 @@ fn start(repo: &Repo, settings: Settings, args: Args) -> Result<Session> {
     for name in vbash_toolkit::framework::or_stdin(&args.all()) {
         let text = repo.cx.input(name).and_then(|mut input| input.read_all());
         let text = text.context(|| format!("could not open '{}' for reading", name.as_bstr()))?;
-        if text.is_empty() && name != b"-" || text.starts_with(b"diff ") || text.starts_with(b"--- ") {
+        if text.is_empty() && name != b"-"
+            || text.starts_with(b"diff ")
+            || text.starts_with(b"--- ")
+        {
             return Err(fatal!(
                 "Patch format detection failed: this is no mail; try git apply"
             ));
@@ -393,7 +396,8 @@ impl<'a> Am<'a> {
             }
         }
         self.say(b"Falling back to patching base and 3-way merge...")?;
-        let merged = repo.merge_patch([base, ours, theirs], [b"HEAD", first_line(&mail.message)])?;
+        let merged =
+            repo.merge_patch([base, ours, theirs], [b"HEAD", first_line(&mail.message)])?;
         let (lock, mut index) = repo.lock_index()?;
         repo.apply_merge(&mut index, ours, &merged)?;
         repo.save_index(lock, &mut index)?;
