@@ -29,7 +29,7 @@ pub fn is_harmless_state(within: &Path, old: &[u8], new: &[u8]) -> bool {
             let mut commands = new.lines().filter(|line| is_exec(line));
             commands.all(|command| old.lines().any(|known| known == command))
         }
-        ["rebase-merge", "strategy"] => new == old || is_built_in_strategy(new),
+        ["rebase-apply" | "rebase-merge", "strategy"] => new == old || is_built_in_strategy(new),
         ["sequencer", "opts"] => new == old || new.lines().all(is_plain_pick_option),
         ["rebase-apply", "apply-opt"] => quoted_words(new).is_some_and(|words| {
             let is_plain = |word: &&[u8]| {
@@ -38,7 +38,7 @@ pub fn is_harmless_state(within: &Path, old: &[u8], new: &[u8]) -> bool {
             };
             words.iter().all(is_plain)
         }),
-        // Before version 2.35, git gave this file to a shell.
+        // Older versions of git give this file to a shell.
         ["BISECT_NAMES"] => quoted_words(new).is_some(),
         // Another spelling may be one of the names above to the file system.
         [folder, name] if OPERATION_FOLDERS.contains(folder) => {

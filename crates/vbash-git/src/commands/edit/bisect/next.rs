@@ -197,6 +197,11 @@ impl Search<'_> {
         repo.cx
             .out
             .line(&bytes![name, " is the first ", term, " commit"])?;
+        let commit = repo.commit(self.bad)?;
+        let before = repo.tree_of(commit.parents.first().copied())?;
+        if commit.parents.len() < 2 && commit.tree == before {
+            return Ok(Outcome::Found);
+        }
         let words = [
             "--pretty=medium",
             "--no-decorate",
