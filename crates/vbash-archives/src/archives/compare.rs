@@ -13,7 +13,7 @@ pub(super) static ZDIFF: Tool<()> = Tool::new(
 .failure_status(2)
 .notes(
     "A file's suffix tells its format. FILE2 is FILE1 without that suffix, unless it is given.\n\
-     The options are passed on, and a value must be attached to its option.",
+     The options are passed on.",
 );
 const CMP: &str = "Run cmp on files that may be compressed";
 pub(super) static ZCMP: Tool<()> = ZDIFF.alias("zcmp", CMP);
@@ -44,10 +44,34 @@ fn format_of(name: &[u8]) -> Option<(Vec<u8>, &'static str)> {
     })
 }
 
+/// The options and the files. The options whose letters are `with_value` take the next word.
+fn split_arguments(arguments: Operands, with_value: &[u8]) -> (Operands, Operands) {
+    let mut options = Operands::new();
+    let mut files = Operands::new();
+    let mut words = arguments.into_iter();
+    while let Some(word) = words.next() {
+        match word[..] {
+            [b'-', b'-'] => files.extend(&mut words),
+            [b'-', letter] if with_value.contains(&letter) => {
+                options.push(word);
+                options.extend(words.next());
+            }
+            [b'-', _, ..] => options.push(word),
+            _ => files.push(word),
+        }
+    }
+    (options, files)
+}
+
 fn run(cx: &Context, (): (), arguments: Operands) -> Result<()> {
-    let is_option = |word: &&Vec<u8>| word.starts_with(b"-") && !matches!(&word[..], b"-" | b"--");
-    let (options, rest) = arguments.split_at(arguments.iter().take_while(is_option).count());
-    let files = match rest.strip_prefix(&[b"--".to_vec()]).unwrap_or(rest) {
+    let (program, with_value) = if cx.name().ends_with("cmp") {
+        ("cmp", "in")
+    } else {
+        ("diff", "CDFILSUWXx")
+    };
+    let (options, files) = split_arguments(arguments, with_value.as_bytes());
+    let files = match &files[..] {
+        [first, second] if first == b"-" && second == b"-" => return Ok(()),
         [first, second] => [first.clone(), second.clone()],
         [only] => match format_of(only) {
             Some((plain, _)) => [only.clone(), plain],
@@ -59,12 +83,7 @@ fn run(cx: &Context, (): (), arguments: Operands) -> Result<()> {
         _ => return Err(Error::usage("invalid number of operands")),
     };
 
-    let program = if cx.name().ends_with("cmp") {
-        "cmp"
-    } else {
-        "diff"
-    };
-    let mut argv = [&[program.into()], options, &[b"--".into()]].concat();
+    let mut argv = [vec![program.into()], options, vec![b"--".into()]].concat();
     // The last stream is standard input. One before it is descriptor 5, as with the real scripts.
     let mut streams = Vec::new();
     let mut children = Vec::new();

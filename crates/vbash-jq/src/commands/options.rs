@@ -30,6 +30,7 @@ pub(super) struct Settings {
     pub(super) is_from_file: bool,
     library_paths: Vec<Vec<u8>>,
     pub(super) filter: Option<Vec<u8>>,
+    program_text: Option<Text>,
     pub(super) files: Operands,
     named: Vec<(Vec<u8>, Reading, Vec<u8>)>,
     positional: Vec<(Reading, Vec<u8>)>,
@@ -204,6 +205,20 @@ impl Settings {
         })
     }
 
+    /// A file is read only once, since it may be a pipe.
+    pub(super) fn program_text(&mut self, cx: &Context) -> Result<Text> {
+        let text = match (&self.program_text, &self.filter) {
+            (Some(text), _) => text.clone(),
+            (None, Some(file)) if self.is_from_file => Text::lossy(&read(cx, file)?),
+            (None, Some(text)) => Text::lossy(text),
+            (None, None) if self.is_from_file => {
+                return Err(Error::usage("-f needs the name of a file"));
+            }
+            (None, None) => ".".into(),
+        };
+        Ok(self.program_text.insert(text).clone())
+    }
+
     pub(super) fn compile(&mut self, cx: &Context) -> Result<Program> {
         let mut linkage = Linkage {
             variables: self.variables(cx)?,
@@ -215,18 +230,11 @@ impl Settings {
                 .library_paths
                 .push(cx.canonicalize(&folder).optional()?.unwrap_or(folder));
         }
-        let text = match &self.filter {
-            Some(file) if self.is_from_file => {
-                linkage.origin = cx
-                    .canonicalize(path::dir_name(file))
-                    .optional()?
-                    .unwrap_or(linkage.origin);
-                Text::lossy(&read(cx, file)?)
-            }
-            Some(text) => Text::lossy(text),
-            None if self.is_from_file => return Err(Error::usage("-f needs the name of a file")),
-            None => ".".into(),
-        };
+        if let Some(file) = self.filter.as_ref().filter(|_| self.is_from_file) {
+            let folder = cx.canonicalize(path::dir_name(file)).optional()?;
+            linkage.origin = folder.unwrap_or(linkage.origin);
+        }
+        let text = self.program_text(cx)?;
         Program::compile(&text.to_str_lossy(), linkage, cx).map_err(|error| match error {
             Error::Stopped => error,
             _ => Error::new(format_args!(

@@ -59,14 +59,16 @@ fn from_value<'a>(arena: &'a Arena<'a>, format: Format, value: &Value) -> Node<'
 /// In JSON, 1.0 is the integer 1. The other formats keep a fraction as it was written.
 fn from_number<'a>(arena: &'a Arena<'a>, format: Format, number: &Number) -> Node<'a> {
     let mut text = number.to_text();
-    let is_integer = text
-        .iter()
-        .all(|byte| byte.is_ascii_digit() || *byte == b'-');
-    if !number.value().is_finite() || (format == Format::Json && !is_integer) {
+    if !number.value().is_finite() || (format == Format::Json && !is_whole(&text)) {
         text = float_text(number.value(), JSON_EXPONENTS).as_str().into();
     }
     let is_integer = yaml::implied_tag(as_str(&text)) == INT;
     arena.scalar(if is_integer { INT } else { FLOAT }, text)
+}
+
+fn is_whole(number: &[u8]) -> bool {
+    let digits = number.strip_prefix(b"-").unwrap_or(number);
+    digits.iter().all(u8::is_ascii_digit)
 }
 
 /// Numbers from here on have an exponent in JSON.
@@ -100,7 +102,7 @@ fn to_value(node: Node, format: Format, depth: usize) -> Result<Value> {
         }
         Kind::Mapping => {
             let mut object = Object::default();
-            for &value in node.merged_children(depth)?.iter() {
+            for &value in node.merged_children()?.iter() {
                 let key = value.key.get().unwrap_or(value).resolved();
                 if key.is_collection() {
                     return Err(Error::new(
@@ -122,7 +124,7 @@ fn to_value(node: Node, format: Format, depth: usize) -> Result<Value> {
                     (_, Some(float)) if format == Format::Toml && float.is_finite() => {
                         format!("{float:?}")
                     }
-                    (_, Some(_)) if text.iter().all(u8::is_ascii_digit) => text.to_string(),
+                    (_, Some(_)) if is_whole(&text) => text.to_string(),
                     (_, Some(float)) if float.is_finite() => float_text(float, JSON_EXPONENTS),
                     _ => return Err(Error::new(format_args!("{text} is not a finite number"))),
                 };
@@ -164,7 +166,7 @@ fn write_flat(
     if !node.is_collection() {
         return write_assignment(node, is_shell, path, out);
     }
-    for (index, &child) in node.merged_children(depth)?.iter().enumerate() {
+    for (index, &child) in node.merged_children()?.iter().enumerate() {
         let mut inner = path.clone();
         if !path.is_empty() {
             inner.push(if is_shell { b"_" } else { b"." });

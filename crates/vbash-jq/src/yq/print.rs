@@ -12,7 +12,7 @@ use crate::Text;
 use crate::formats::Format;
 
 pub(super) struct Printer<'j> {
-    pub(super) job: &'j Job,
+    pub(super) job: &'j Job<'j>,
     pub(super) out: Output,
     /// Where the previous result came from.
     pub(super) previous: Option<Origin>,
@@ -96,7 +96,10 @@ impl Printer<'_> {
         let job = self.job;
         let is_yaml = job.output == Encoding::Data(Format::Yaml);
         let scalar = if is_yaml { node } else { node.resolved() };
-        if scalar.kind() == Kind::Scalar && job.unwraps_scalars {
+        // A document that is one scalar keeps its quotes and comments in its file.
+        let is_document = node.parent.get().is_none() && node.get().origin.line > 0;
+        let stays_whole = is_yaml && job.is_in_place && is_document;
+        if scalar.kind() == Kind::Scalar && job.unwraps_scalars && !stays_whole {
             let mut text = scalar.text();
             let is_only_comments =
                 is_yaml && text.is_empty() && !node.get().comments.leading.is_empty();

@@ -4,7 +4,7 @@ use vbash_toolkit::framework::prelude::*;
 
 use super::convert::{self, Encoding};
 use super::eval::Scope;
-use super::node::{Arena, NULL, Nodes};
+use super::node::{Arena, NULL, Node, Nodes};
 use super::print::Printer;
 use super::syntax::Program;
 use super::yaml;
@@ -17,11 +17,12 @@ pub(crate) enum FrontMatter {
     Process,
 }
 
-pub(crate) struct Job {
-    pub(crate) program: Program,
+pub(crate) struct Job<'j> {
+    pub(crate) program: &'j Program,
     /// The expression gets all documents at once.
     pub(crate) is_joint: bool,
-    pub(crate) input: Format,
+    /// The format of each file.
+    pub(crate) inputs: Vec<Format>,
     pub(crate) front_matter: Option<FrontMatter>,
     pub(crate) output: Encoding,
     pub(crate) indent: usize,
@@ -45,7 +46,7 @@ struct Leftovers {
     lost: Option<&'static str>,
 }
 
-impl Job {
+impl Job<'_> {
     /// Writes the results for `files` to `out`, and gives their number.
     pub(crate) fn run(&self, cx: &Context, files: &[Vec<u8>], out: &Output) -> Result<usize> {
         let mut printer = Printer {
@@ -84,7 +85,7 @@ impl Job {
             for input in documents.chunks(if self.is_joint { usize::MAX } else { 1 }) {
                 for &result in scope.eval(&self.program.expression, input)?.iter() {
                     if let Some(lost) = leftovers.lost.filter(|_| input.contains(&result)) {
-                        self.report_loss(cx, lost)?;
+                        cx.warn(format_args!("the document is written without its {lost}"))?;
                     }
                     printer.print(scope, result)?;
                 }
@@ -97,13 +98,21 @@ impl Job {
         Ok(printer.count)
     }
 
-    fn report_loss(&self, cx: &Context, lost: &str) -> Result<()> {
-        if self.is_in_place {
-            return Err(Error::new(format_args!(
-                "the file would lose its {lost}, so it is left as it was; --jq rewrites it anyway"
-            )));
+    /// Whether every comment of `source` is written again, which holds if every # is.
+    fn keeps_comments(&self, source: &[u8], documents: &[Node]) -> Result<bool> {
+        let count = |text: &[u8]| memchr::memchr_iter(b'#', text).count();
+        let mut kept = 0;
+        for &document in documents {
+            if self.output == Encoding::Data(Format::Yaml) {
+                kept += count(&document.get().comments.leading);
+                kept += count(&yaml::write(document, self.indent, false)?);
+            } else {
+                let mut nodes = Nodes::new();
+                document.descendants(true, &mut nodes)?;
+                kept += nodes.iter().map(|node| count(&node.text())).sum::<usize>();
+            }
         }
-        cx.warn(format_args!("the document is written without its {lost}"))
+        Ok(kept >= count(source))
     }
 
     fn read<'a>(
@@ -132,19 +141,33 @@ impl Job {
             }
         }
         let keeps_leading = index == 0 || !self.is_joint;
-        let documents = match self.input {
+        let format = self.inputs[index];
+        let mut extra = None;
+        let documents = match format {
             Format::Yaml if keeps_leading => {
                 decode(data).and_then(|text| read_with_leading(arena, text))
             }
             Format::Yaml => convert::read(arena, Format::Yaml, data),
             format => format.read(data).map(|documents| {
-                leftovers.lost = documents
-                    .extra
-                    .filter(|_| self.output == Encoding::Data(format));
+                extra = documents.extra;
                 convert::from_values(arena, format, &documents.values)
             }),
         };
         let documents = documents.context(|| format!("bad file '{}'", name.as_bstr()))?;
+        leftovers.lost = extra.filter(|_| self.output == Encoding::Data(format));
+        if self.is_in_place && index == 0 {
+            if let Some(lost) = extra {
+                return Err(Error::new(format_args!(
+                    "the file would lose its {lost}, so it is left as it was; --jq rewrites it anyway"
+                )));
+            }
+            if format == Format::Yaml && !self.keeps_comments(data, &documents)? {
+                cx.warn(format_args!(
+                    "{}: not all of its comments can be kept",
+                    name.as_bstr()
+                ))?;
+            }
+        }
         for (position, document) in documents.iter().enumerate() {
             let mut attributes = document.edit();
             attributes.origin.file = index;

@@ -10,7 +10,7 @@ pub(super) static COL: Tool<Settings> = Tool::new(
     OPTIONS,
     run,
 )
-.notes("All lines are kept until the input ends, whatever -l says. ");
+.notes("All lines are kept until the input ends, whatever -l says.");
 
 #[derive(Default)]
 pub(super) struct Settings {

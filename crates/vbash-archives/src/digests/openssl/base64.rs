@@ -54,7 +54,9 @@ fn decode(text: Buffer, out: &Output) -> Result<()> {
     // The lines around a PEM block are skipped.
     for line in text.lines().filter(|line| !line.starts_with(b"-----")) {
         tick_bytes(line.len())?;
-        digits.extend_from_slice(line.trim_ascii())?;
+        for word in line.split(u8::is_ascii_whitespace) {
+            digits.extend_from_slice(word)?;
+        }
     }
     for block in digits.chunks(4096) {
         let bytes = BASE64_MIME_PERMISSIVE.decode(block);

@@ -109,7 +109,10 @@ pub(super) fn run(
     let digest = settings.digest.unwrap_or(&DEFAULT);
     let destination = open_output(cx, settings.output)?;
     let out = &destination.out;
-    let files = arguments.rest.iter().map(|name| Some(&name[..]));
+    let files = arguments
+        .rest
+        .iter()
+        .map(|name| Some(&name[..]).filter(|name| *name != b"-"));
     for file in files.chain(arguments.rest.is_empty().then_some(None)) {
         let name = file.unwrap_or(b"stdin");
         let opened = file.map_or_else(|| cx.fd(0), |name| cx.open(name, Open::READ));

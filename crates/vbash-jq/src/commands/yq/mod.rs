@@ -1,6 +1,7 @@
 //! yq's options, and the choice between yq 4's language and jq's.
 
 mod with_jq;
+mod with_yq;
 
 use vbash_toolkit::framework::Command;
 use vbash_toolkit::framework::prelude::*;
@@ -9,8 +10,7 @@ use vbash_toolkit::framework::setters::set;
 use super::options::{self, HasJq, Reading, with_shared_options};
 use super::session::USAGE_ERROR;
 use crate::formats::Format;
-use crate::json::Indent;
-use crate::yq::{self, Encoding, FrontMatter, Job, Refusal};
+use crate::yq::{self, Encoding, FrontMatter, Refusal};
 
 pub(super) static YQ: Tool<Settings> = Tool::new(
     "yq",
@@ -28,15 +28,16 @@ pub(super) static YQ: Tool<Settings> = Tool::new(
     spell_out_values(arguments);
     Ok(())
 })
-
 .notes(
     "The language is yq 4's, without dates' arithmetic and formats, shuffle, pivot and system. It keeps YAML's comments,\n\
      anchors, tags and styles. `<<` merges as YAML specifies: a map's own keys win, and then the earlier of several maps.\n\
-     FORMAT is yaml, json, toml, xml, csv, tsv or auto, and for output also props or shell. With auto, the first file's\n\
-     extension tells both formats. In XML, +@name is an attribute, and +content is the text of an element that has more.\n\
-     An expression that yq 4 would refuse is run as a jq filter. So is any with --jq, or with an option that only jq has,\n\
-     which -c, -s, -f and -j count as. Then values have no comments, anchors or tags, 0644 is octal, and -i leaves\n\
-     the text of the YAML entries that it does not change as it is.",
+     FORMAT is yaml, json, toml, xml, csv, tsv or auto, and for output also props or shell. With auto, a file's\n\
+     extension tells its format, and the output has the first file's.\n\
+     In XML, +@name is an attribute, and +content is the text of an element that has more.\n\
+     An expression that yq 4 would refuse is run as a jq filter. So is one that yq 4 would misread, such as `.a+1`,\n\
+     `.a * 2 + 1`, `{kind: .kind}`, `.a == []` or `type == \"object\"`. So is a file named *.jq, and any expression with\n\
+     --jq or with an option that only jq has, which -c, -s, -j and -C count as. Then values have no comments, anchors\n\
+     or tags, 0644 is octal, and -i leaves the text of the YAML entries that it does not change as it is.",
 );
 
 #[rustfmt::skip]
@@ -83,9 +84,12 @@ const OPTIONS: &[Opt<Settings>] = with_shared_options![
 ];
 
 /// The options that choose jq's language, and those that rule it out.
-const JQ_ONLY: &str = "--jq -y -s -c --raw-output0 -j -a -S -C --tab --unbuffered -f -L --arg --argjson --slurpfile \
+const JQ_ONLY: &str = "--jq -y -s -c --raw-output0 -j -a -S -C --tab --unbuffered -L --arg --argjson --slurpfile \
     --rawfile --args --jsonargs";
 const YQ_ONLY: &str = "--unwrapScalar -0 --front-matter --split-exp --yaml-compact-seq-indent";
+
+#[rustfmt::skip]
+const TAGS: [&str; 7] = ["!!map\"", "!!seq\"", "!!str\"", "!!int\"", "!!float\"", "!!bool\"", "!!null\""];
 
 const FORMATS: &[(&str, Format)] = &[
     ("yaml", Format::Yaml),
@@ -113,6 +117,16 @@ pub(super) struct Settings {
     omits_separators: bool,
     ends_with_nul: bool,
     has_compact_sequences: bool,
+}
+
+impl Settings {
+    /// The output's format, unless an option names one.
+    fn usual_output(&self, files: &[Vec<u8>]) -> Format {
+        match files.first() {
+            Some(first) if self.input.is_none() => format_of(first),
+            _ => Format::Yaml,
+        }
+    }
 }
 
 impl HasJq for Settings {
@@ -170,11 +184,15 @@ fn extension(path: &[u8]) -> &[u8] {
 }
 
 /// The format that a file's name tells.
-pub(super) fn format_of(path: &[u8]) -> Format {
+fn known_format(path: &[u8]) -> Option<Format> {
     let known = FORMATS
         .iter()
         .find(|(name, _)| extension(path).eq_ignore_ascii_case(name.as_bytes()));
-    known.map_or(Format::Yaml, |&(_, format)| format)
+    known.map(|&(_, format)| format)
+}
+
+pub(super) fn format_of(path: &[u8]) -> Format {
+    known_format(path).unwrap_or(Format::Yaml)
 }
 
 fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
@@ -195,7 +213,14 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
         Some(Encoding::Properties | Encoding::Shell) => Some("this output format"),
         _ => first_of(YQ_ONLY),
     };
-    if let Some(for_jq) = first_of(JQ_ONLY) {
+    let filter = settings.jq.filter.as_deref().unwrap_or_default();
+    let is_jq_file = settings.jq.is_from_file && extension(filter) == b"jq";
+    let for_jq = first_of(JQ_ONLY).or(is_jq_file.then_some("a .jq file"));
+    let text = settings.jq.program_text(cx)?;
+    // In jq, a comparison with a tag would just be false.
+    let names_tag = TAGS.iter().any(|tag| text.contains_str(tag)) && first_of("--jq").is_none();
+    let for_yq = for_yq.or(names_tag.then_some("a type such as \"!!str\""));
+    if let Some(for_jq) = for_jq {
         if let Some(for_yq) = for_yq {
             return Err(Error::usage(format_args!(
                 "{for_jq} chooses jq's language, which does not go with {for_yq}"
@@ -205,17 +230,20 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
         return with_jq::run(cx, settings, program);
     }
 
-    let text = settings.jq.filter.clone().unwrap_or_default();
-    let result = match yq::parse(&text.to_str_lossy()) {
-        Ok(program) => evaluate(cx, &settings, program),
-        Err(Refusal::Invalid(error)) if for_yq.is_none() => {
-            match settings.jq.compile(cx).optional()? {
-                Some(program) => return with_jq::run(cx, settings, program),
-                None => Err(error),
-            }
-        }
-        Err(refusal) => Err(refusal.into()),
+    let parsed = yq::parse(&text.to_str_lossy());
+    let may_be_jq = match &parsed {
+        Ok(program) => program.looks_like_jq,
+        Err(refusal) => matches!(refusal, Refusal::Invalid(_)),
     };
+    if may_be_jq
+        && for_yq.is_none()
+        && let Some(program) = settings.jq.compile(cx).optional()?
+    {
+        return with_jq::run(cx, settings, program);
+    }
+    let result = parsed
+        .map_err(Error::from)
+        .and_then(|program| with_yq::run(cx, &settings, &program));
     match result {
         Err(error) if error != Error::Stopped => {
             cx.set_status(1);
@@ -238,95 +266,11 @@ fn find_expression(cx: &Context, settings: &mut Settings) -> Result<()> {
                 .stat(first)
                 .optional()?
                 .is_some_and(|found| !found.is_dir());
+        jq.is_from_file |= is_file && extension(first) == b"yq" && settings.expression.is_none();
         if settings.expression.is_some() || (is_file && !jq.is_from_file) {
             jq.files.splice(..0, jq.filter.take());
         }
     }
     jq.filter = jq.filter.take().or(settings.expression.take());
     Ok(())
-}
-
-fn evaluate(cx: &Context, settings: &Settings, program: yq::Program) -> Result<()> {
-    let jq = &settings.jq;
-    let first = jq.files.first().map_or(&b""[..], Vec::as_slice);
-    let is_unreadable = ["properties", "ini", "hcl", "tf", "lua"]
-        .iter()
-        .any(|it| extension(first) == it.as_bytes());
-    if is_unreadable && settings.input.is_none() {
-        return Err(Error::new(format_args!(
-            "the format of {} is not supported",
-            quote(first)
-        )));
-    }
-    let usual_output = if settings.input.is_some() {
-        Format::Yaml
-    } else {
-        format_of(first)
-    };
-    let output = settings.output.unwrap_or(Encoding::Data(usual_output));
-    let is_json = output == Encoding::Data(Format::Json);
-    let is_flat = matches!(output, Encoding::Shell | Encoding::Data(Format::Json));
-    let split_name = settings
-        .split_name
-        .as_ref()
-        .map(|text| yq::parse(&text.to_str_lossy()));
-    let job = Job {
-        program,
-        is_joint: settings.is_joint,
-        input: settings.input.unwrap_or(format_of(first)),
-        front_matter: settings.front_matter,
-        output,
-        indent: match jq.indent {
-            Some(Indent::Spaces(count)) => count.into(),
-            _ => 2,
-        },
-        has_compact_sequences: settings.has_compact_sequences,
-        is_pretty: settings.prefers_yaml,
-        unwraps_scalars: settings
-            .unwraps_scalars
-            .unwrap_or(!is_flat || (is_json && jq.raw_output)),
-        omits_separators: settings.omits_separators,
-        ends_with_nul: settings.ends_with_nul,
-        split_name: split_name.transpose()?,
-        needs_truth: jq.exit_status,
-        is_in_place: settings.is_in_place,
-    };
-    let standard_input = [b"-".to_vec()];
-    let files = match &jq.files[..] {
-        [] if jq.null_input => &[],
-        [] => &standard_input[..],
-        _ if jq.null_input => {
-            return Err(Error::new(
-                "cannot pass files in when using null-input flag",
-            ));
-        }
-        files => files,
-    };
-    if !settings.is_in_place {
-        return job.run(cx, files, &cx.out).map(drop);
-    }
-    if job.split_name.is_some() {
-        return Err(Error::new("-i cannot be used with --split-exp"));
-    }
-    let batch = if job.is_joint { files.len() } else { 1 };
-    files
-        .chunks(batch)
-        .try_for_each(|files| edit(cx, &job, files))
-}
-
-/// Replaces the first file, unless the expression fails or has no result.
-fn edit(cx: &Context, job: &Job, files: &[Vec<u8>]) -> Result<()> {
-    let name = || files[0].as_bstr();
-    let path = cx.canonicalize(&files[0]).context(name)?;
-    let replacement = cx.replace(&path).context(name)?;
-    let out = Output::new(replacement.file().clone());
-    if job.run(cx, files, &out)? == 0 {
-        return Err(
-            Error::new("the expression has no result, so the file is left as it was")
-                .context(name()),
-        );
-    }
-    out.flush()
-        .and_then(|()| replacement.commit())
-        .context(name)
 }

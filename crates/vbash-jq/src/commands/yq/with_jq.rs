@@ -19,16 +19,7 @@ pub(super) fn run(cx: &Context, settings: Settings, program: Program) -> Result<
             .iter()
             .try_for_each(|file| edit(cx, &settings, &program, file));
     }
-    let first = settings
-        .jq
-        .files
-        .first()
-        .map_or(Format::Yaml, |file| format_of(file));
-    let format = settings.output_format(if settings.input.is_some() {
-        Format::Yaml
-    } else {
-        first
-    });
+    let format = settings.output_format(settings.usual_output(&settings.jq.files));
     let mut printer = Printer {
         settings: &settings,
         format,

@@ -16,6 +16,7 @@ struct Element {
     name: Text,
     children: Object,
     text: Text,
+    has_elements: bool,
 }
 
 #[derive(Default)]
@@ -69,11 +70,17 @@ impl Builder {
             Event::End(_) => {
                 let finished = std::mem::replace(current, self.ancestors.pop().unwrap_or_default());
                 current.add(finished.name.clone(), finished.into_value());
+                current.has_elements = true;
             }
             Event::Text(text) if self.ancestors.is_empty() && !text.trim_ascii().is_empty() => {
                 return Err(Error::new("there is text outside any element"));
             }
-            Event::Text(text) => current.text.push(text.xml10_content().as_bytes()),
+            Event::Text(text) => {
+                if current.has_elements && !text.trim_ascii().is_empty() {
+                    self.extra = Some("order of text and elements");
+                }
+                current.text.push(text.xml10_content().as_bytes());
+            }
             Event::CData(text) => current.text.push(text.xml10_content().as_bytes()),
             Event::GeneralRef(reference) => expand(&reference, &mut current.text)?,
             Event::Decl(declaration) => current.add_instruction(&declaration),

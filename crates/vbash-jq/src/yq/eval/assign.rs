@@ -239,7 +239,7 @@ pub(super) fn explode(node: Node, depth: usize) -> Result<()> {
         node.edit().comments = comments;
     }
     node.edit().anchor = Text::default();
-    let children = node.merged_children(depth)?;
+    let children = node.merged_children()?;
     node.take_children();
     for &child in children.iter() {
         if child.parent.get() == Some(node) {
@@ -257,9 +257,17 @@ pub(super) fn explode(node: Node, depth: usize) -> Result<()> {
 
 /// Takes nodes out of their collections.
 pub(super) fn delete(nodes: &[Node]) {
-    for &node in nodes {
-        if let Some(parent) = node.parent.get() {
-            parent.retain(|child| child != node && child.key.get() != Some(node));
-        }
+    for siblings in nodes.chunk_by(|a, b| a.parent.get() == b.parent.get()) {
+        let Some(parent) = siblings[0].parent.get() else {
+            continue;
+        };
+        let mut doomed = list(siblings.iter().copied());
+        doomed.sort_unstable_by_key(|node| node.address());
+        let is_doomed = |node: Node| {
+            doomed
+                .binary_search_by_key(&node.address(), |it| it.address())
+                .is_ok()
+        };
+        parent.retain(|child| !is_doomed(child) && !child.key.get().is_some_and(is_doomed));
     }
 }

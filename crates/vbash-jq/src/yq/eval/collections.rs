@@ -32,6 +32,12 @@ fn refilled<'a>(collection: Node<'a>, children: impl IntoIterator<Item = Node<'a
     result
 }
 
+/// Gives `result` the comments at the top of `source`'s file.
+fn with_top_of<'a>(source: Node<'a>, result: Node<'a>) -> Node<'a> {
+    result.edit().comments.leading = source.get().comments.leading.clone();
+    result
+}
+
 impl<'a> Scope<'a, '_> {
     /// `argument` is `.` for a function that was given none.
     pub(super) fn on_collection(
@@ -74,8 +80,8 @@ impl<'a> Scope<'a, '_> {
                 result
             }
             "to_entries" | "with_entries" if node.is(NULL) => return Ok(None),
-            "to_entries" => self.to_entries(node)?,
-            "from_entries" => self.mapping_of(&list(node.children()))?,
+            "to_entries" => with_top_of(node, self.to_entries(node)?),
+            "from_entries" => with_top_of(node, self.mapping_of(&list(node.children()))?),
             "with_entries" => {
                 let mut entries = Nodes::new();
                 for entry in self.to_entries(node)?.children() {
@@ -173,11 +179,17 @@ impl<'a> Scope<'a, '_> {
 
     fn mapping_of(self, entries: &[Node<'a>]) -> Result<Node<'a>> {
         let mapping = self.arena.collection(Kind::Mapping);
+        let mut names = Object::default();
         for entry in entries {
             let pair = entry.field(b"key").zip(entry.field(b"value"));
             let (key, value) =
                 pair.ok_or_else(|| Error::new("each entry needs a 'key' and a 'value'"))?;
-            set_field(mapping, key, value);
+            if names.get(&key.text()).is_some() {
+                set_field(mapping, key, value);
+            } else {
+                names.insert(key.text(), true.into());
+                mapping.push(Some(key.copy()), value.copy());
+            }
         }
         Ok(mapping)
     }

@@ -50,7 +50,7 @@ impl<'a> Scope<'a, '_> {
             return found.push(merged);
         }
         let count = found.len();
-        for &value in mapping.merged_children(0)?.iter() {
+        for &value in mapping.merged_children()?.iter() {
             if value
                 .key
                 .get()
@@ -101,7 +101,7 @@ impl<'a> Scope<'a, '_> {
         if node.is(NULL) && !self.is_read_only {
             node.become_empty(Kind::Sequence);
         }
-        node.merged_children(0)
+        node.merged_children()
     }
 
     /// `of[index]`, where the index is evaluated on the same input as `of`.

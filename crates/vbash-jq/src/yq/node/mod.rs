@@ -242,6 +242,11 @@ impl<'a> Node<'a> {
         text
     }
 
+    /// It tells nodes apart, and puts them in some order.
+    pub(super) fn address(self) -> usize {
+        std::ptr::from_ref(self.0).addr()
+    }
+
     /// Adds `value` itself, which must be in no other collection.
     pub(super) fn push(self, key: Option<Self>, value: Self) {
         if let Some(key) = key {
@@ -317,7 +322,12 @@ impl<'a> Node<'a> {
     }
 
     /// A mapping's values with those that `<<` brings in. Its own keys win, and then the earlier of several mappings.
-    pub(super) fn merged_children(self, depth: usize) -> Result<Nodes<'a>> {
+    pub(super) fn merged_children(self) -> Result<Nodes<'a>> {
+        self.children_and_inherited(&mut Nodes::new(), 0)
+    }
+
+    /// A mapping that is among `merged` has nothing to add a second time.
+    fn children_and_inherited(self, merged: &mut Nodes<'a>, depth: usize) -> Result<Nodes<'a>> {
         let mut values = Nodes::new();
         let mut merged_names = crate::Object::default();
         for value in self.children() {
@@ -336,7 +346,15 @@ impl<'a> Node<'a> {
                         "<< can only merge maps, and not {tag}"
                     )));
                 }
-                for &inherited in source.merged_children(descend(depth)?)?.iter() {
+                crate::tick_bytes(size_of_val(&merged[..]));
+                if merged.contains(&source) {
+                    continue;
+                }
+                merged.push(source)?;
+                for &inherited in source
+                    .children_and_inherited(merged, descend(depth)?)?
+                    .iter()
+                {
                     let name = inherited.key.get().map(Self::text).unwrap_or_default();
                     if self.field(&name).is_none() && merged_names.get(&name).is_none() {
                         merged_names.insert(name, true.into());

@@ -1,11 +1,12 @@
 //! The tokens of an expression.
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 
 use vbash_kernel::{Buffer, Error, tick};
 
 use super::names::{self, Function, Property};
-use super::{Arithmetic, Expression, Merge, Operator, Parsed, invalid, parse_nested};
+use super::{Arithmetic, Expression, Merge, Operator, Parsed, invalid, jq_signs, parse_nested};
 use crate::Text;
 use crate::yq::node::{BOOL, FLOAT, INT, NULL, STR};
 use crate::yq::yaml::implied_tag;
@@ -41,10 +42,19 @@ const SYMBOLS: &[(&str, Operator)] = &[
 struct Lexer<'t> {
     rest: &'t str,
     depth: usize,
+    looks_like_jq: &'t Cell<bool>,
 }
 
-pub(super) fn tokens(text: &str, depth: usize) -> Parsed<Buffer<Token>> {
-    let mut lexer = Lexer { rest: text, depth };
+pub(super) fn tokens(
+    text: &str,
+    depth: usize,
+    looks_like_jq: &Cell<bool>,
+) -> Parsed<Buffer<Token>> {
+    let mut lexer = Lexer {
+        rest: text,
+        depth,
+        looks_like_jq,
+    };
     let mut tokens = Buffer::new();
     loop {
         tick()?;
@@ -53,6 +63,9 @@ pub(super) fn tokens(text: &str, depth: usize) -> Parsed<Buffer<Token>> {
             None => return Ok(tokens),
             Some('#') => _ = lexer.take_while(|it| it != '\n'),
             Some(first) => tokens.push(lexer.token(first)?)?,
+        }
+        if jq_signs::ends_like_jq(&tokens) {
+            looks_like_jq.set(true);
         }
     }
 }
@@ -144,7 +157,10 @@ impl<'t> Lexer<'t> {
         let start = self.rest;
         self.eat("-");
         let digits = self.take_while(|it| it.is_ascii_alphanumeric() || it == '.');
-        if digits.ends_with(['e', 'E']) && !digits.starts_with("0x") && self.eat("-") {
+        if digits.ends_with(['e', 'E'])
+            && !digits.starts_with("0x")
+            && (self.eat("-") || self.eat("+"))
+        {
             self.take_while(|it| it.is_ascii_digit());
         }
         let text = &start[..start.len() - self.rest.len()];
@@ -171,15 +187,17 @@ impl<'t> Lexer<'t> {
                 is_optional: self.eat("?"),
             });
         }
-        Ok(
-            match self.take_while(|it| !it.is_whitespace() && !";{}:[],|.()=!".contains(it)) {
-                "" => Expression::Identity,
-                name => Expression::Key {
-                    name: name.strip_suffix('?').unwrap_or(name).into(),
-                    is_optional: name.ends_with('?'),
-                },
+        let name = self.take_while(|it| !it.is_whitespace() && !";{}:[],|.()=!".contains(it));
+        if jq_signs::key_holds_operator(name) {
+            self.looks_like_jq.set(true);
+        }
+        Ok(match name {
+            "" => Expression::Identity,
+            name => Expression::Key {
+                name: name.strip_suffix('?').unwrap_or(name).into(),
+                is_optional: name.ends_with('?'),
             },
-        )
+        })
     }
 
     /// What follows a quote.
@@ -200,6 +218,10 @@ impl<'t> Lexer<'t> {
             let Some(escaped) = self.rest.chars().nth(1) else {
                 return Err(invalid("a quote is missing"));
             };
+            // Only jq knows \u.
+            if escaped == 'u' {
+                self.looks_like_jq.set(true);
+            }
             let written = self.take(1 + escaped.len_utf8());
             text.push(match escaped {
                 'n' => b"\n",
@@ -226,7 +248,11 @@ impl<'t> Lexer<'t> {
         });
         let inner = self.take(end.ok_or_else(|| invalid(") is missing in a string"))?);
         self.eat(")");
-        parse_nested(&inner.replace("\\\"", "\""), self.depth + 1)
+        parse_nested(
+            &inner.replace("\\\"", "\""),
+            self.depth + 1,
+            self.looks_like_jq,
+        )
     }
 
     fn word(&mut self) -> Parsed<Token> {

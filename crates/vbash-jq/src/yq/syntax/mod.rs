@@ -1,7 +1,10 @@
 //! The grammar of expressions. Operators of one precedence group to the right, and `,` binds less tightly than `|`.
 
+mod jq_signs;
 mod lexer;
 mod names;
+
+use std::cell::Cell;
 
 use vbash_kernel::{Buffer, Error, Lease};
 
@@ -41,6 +44,8 @@ fn invalid(problem: impl std::fmt::Display) -> Refusal {
 
 pub(crate) struct Program {
     pub(super) expression: Expression,
+    /// It makes more sense as a jq filter, if it is one.
+    pub(crate) looks_like_jq: bool,
     _lease: Lease,
 }
 
@@ -132,37 +137,44 @@ impl Operator {
 
 pub(crate) fn parse(text: &str) -> Parsed<Program> {
     let lease = Lease::new(text.len() * 2 * size_of::<Expression>())?;
+    let looks_like_jq = Cell::new(false);
     Ok(Program {
-        expression: parse_nested(text, 0)?,
+        expression: parse_nested(text, 0, &looks_like_jq)?,
+        looks_like_jq: looks_like_jq.get(),
         _lease: lease,
     })
 }
 
-fn parse_nested(text: &str, depth: usize) -> Parsed<Expression> {
-    let mut tokens = lexer::tokens(text, depth)?;
+fn parse_nested(text: &str, depth: usize, looks_like_jq: &Cell<bool>) -> Parsed<Expression> {
+    let mut tokens = lexer::tokens(text, depth, looks_like_jq)?;
     tokens.reverse();
     if tokens.is_empty() {
         return Ok(Expression::Identity);
     }
-    let mut parser = Parser { tokens, depth };
-    let expression = parser.expression(0)?;
+    let mut parser = Parser {
+        tokens,
+        depth,
+        looks_like_jq,
+    };
+    let expression = parser.expression(None)?;
     if !parser.tokens.is_empty() {
         return Err(invalid("an operator is missing"));
     }
     Ok(expression)
 }
 
-struct Parser {
+struct Parser<'p> {
     /// The next one is last.
     tokens: Buffer<Token>,
     depth: usize,
+    looks_like_jq: &'p Cell<bool>,
 }
 
 fn binary(operator: Operator, left: Expression, right: Expression) -> Expression {
     Expression::Binary(operator, Box::new([left, right]))
 }
 
-impl Parser {
+impl Parser<'_> {
     fn eat(&mut self, mark: char) -> bool {
         let is_next = matches!(self.tokens.last(), Some(Token::Mark(next)) if *next == mark);
         if is_next {
@@ -183,7 +195,9 @@ impl Parser {
         Ok(())
     }
 
-    fn expression(&mut self, loosest: u8) -> Parsed<Expression> {
+    /// The right side of `before`, or a whole expression.
+    fn expression(&mut self, before: Option<Operator>) -> Parsed<Expression> {
+        let loosest = before.map_or(0, Operator::precedence);
         let depth = self.depth;
         self.descend()?;
         let mut left = self.postfix()?;
@@ -191,12 +205,15 @@ impl Parser {
             && operator.precedence() >= loosest
         {
             self.tokens.pop();
+            if before.is_some_and(|before| jq_signs::groups_wrongly(before, operator)) {
+                self.looks_like_jq.set(true);
+            }
             let is_open_slice =
                 operator == Operator::Pair && matches!(self.tokens.last(), Some(Token::Mark(']')));
             let right = if is_open_slice {
                 Expression::Call("length", Vec::new())
             } else {
-                self.expression(operator.precedence())?
+                self.expression(Some(operator))?
             };
             left = binary(operator, left, right);
         }
@@ -213,7 +230,7 @@ impl Parser {
             let start = Expression::Literal(super::node::INT, "0".into());
             self.tokens.push(Token::Term(start))?;
         }
-        let inner = self.expression(0)?;
+        let inner = self.expression(None)?;
         if !self.eat(closer) {
             return Err(invalid(format_args!("{closer} is missing")));
         }
@@ -262,7 +279,7 @@ impl Parser {
 
     fn call(&mut self, function: &'static names::Function) -> Parsed<Expression> {
         let mut arguments = Vec::new();
-        if self.eat('(') {
+        if self.eat('(') && !self.eat(')') {
             let mut rest = self.enclosed(')')?;
             // sub's two arguments may be separated by a comma too.
             while let Expression::Binary(operator, _) = &rest

@@ -24,6 +24,8 @@ pub(super) struct Hunk<'a> {
     /// The texts after `@@`: lines that come before the hunk, such as a class and then its method.
     pub(super) headings: Buffer<&'a [u8]>,
     pub(super) lines: Buffer<(Role, &'a [u8])>,
+    /// How many empty lines follow them. They may be context, or only set the hunks apart.
+    pub(super) blanks_after: usize,
     pub(super) is_at_end: bool,
 }
 
@@ -168,8 +170,8 @@ impl<'a> Parser<'a> {
                     .push(heading.strip_prefix(b" ").unwrap_or(heading))?;
             }
         }
-        // Empty lines count as context that has lost its space, except at the end.
-        let mut length = 0;
+        let mut has_old_text = false;
+        // Empty lines count as context that has lost its space.
         while let Some(line) = self.body_line().filter(|line| !line.starts_with(b"@@")) {
             tick()?;
             hunk.lines.push(match line {
@@ -182,13 +184,13 @@ impl<'a> Parser<'a> {
                         .unexpected("each line of a hunk starts with ' ' (context), '-' or '+'"));
                 }
             })?;
-            if !line.is_empty() {
-                length = hunk.lines.len();
-            }
+            has_old_text |= matches!(line, [b' ' | b'-', _, ..]);
+            let is_blank = line.is_empty() || (line == b" " && has_old_text);
+            hunk.blanks_after = if is_blank { hunk.blanks_after + 1 } else { 0 };
             self.position += 1;
         }
         hunk.is_at_end = self.marker("*** End of File").is_some();
-        hunk.lines.truncate(length);
+        hunk.lines.truncate(hunk.lines.len() - hunk.blanks_after);
         if hunk.lines.is_empty() {
             return Err(mistake(hunk.number, "the hunk has no lines"));
         }

@@ -19,7 +19,7 @@ const LIKENESSES: [Likeness; 4] = [
 
 /// The characters of a line, with ASCII for typographic dashes, quotes and spaces.
 fn plain(line: &[u8]) -> impl Iterator<Item = char> {
-    line.trim_ascii().chars().map(|character| match character {
+    line.trim().chars().map(|character| match character {
         '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
         '\u{2018}'..='\u{201b}' => '\'',
         '\u{201c}'..='\u{201f}' => '"',
@@ -42,8 +42,9 @@ pub(super) fn update(content: &[u8], hunks: &[Hunk]) -> Result<Buffer> {
     let mut result = Buffer::new();
     result.extend_from_slice(&content[..content.len() - text.len()])?;
     let mut done = 0;
+    let mut taken = Buffer::new();
     for hunk in hunks {
-        let place = original.locate(hunk, done);
+        let place = original.locate(hunk, &taken);
         let start = place.context(|| format!("the hunk at line {} of the patch", hunk.number))?;
         original.copy(done..start, &mut result)?;
         done = start;
@@ -58,6 +59,7 @@ pub(super) fn update(content: &[u8], hunks: &[Hunk]) -> Result<Buffer> {
             }
             done += usize::from(role != Role::Added);
         }
+        taken.push(start..done)?;
     }
     original.copy(done..original.0.len(), &mut result)?;
     if !text.is_empty() && !text.ends_with(b"\n") {
@@ -105,19 +107,25 @@ impl Original<'_> {
         Ok(count)
     }
 
-    fn find(&self, wanted: &[&[u8]], from: usize) -> Result<Option<usize>> {
-        for is_like in LIKENESSES {
-            for start in from..self.0.len() {
-                if self.agreement(wanted, start, is_like)? == wanted.len() {
-                    return Ok(Some(start));
-                }
+    /// The first of `starts` at which all of `wanted` is.
+    fn find(
+        &self,
+        wanted: &[&[u8]],
+        starts: impl Iterator<Item = usize>,
+        is_like: Likeness,
+    ) -> Result<Option<usize>> {
+        for start in starts {
+            if self.agreement(wanted, start, is_like)? == wanted.len() {
+                return Ok(Some(start));
             }
         }
         Ok(None)
     }
 
-    /// The index of the hunk's first line, which is `done` or later.
-    fn locate(&self, hunk: &Hunk, done: usize) -> Result<usize> {
+    /// The index of the hunk's first line, which comes after the lines that earlier hunks have `taken`.
+    fn locate(&self, hunk: &Hunk, taken: &[Range<usize>]) -> Result<usize> {
+        let end = self.0.len();
+        let done = taken.last().map_or(0, |lines| lines.end);
         let mut from = done;
         for heading in hunk.headings.iter() {
             from = self.find_heading(heading, from)? + 1;
@@ -126,42 +134,57 @@ impl Original<'_> {
         for (_, text) in hunk.lines.iter().filter(|line| line.0 != Role::Added) {
             wanted.push(*text)?;
         }
-        if wanted.is_empty() {
-            let follows_heading = !hunk.headings.is_empty() && !hunk.is_at_end;
-            return Ok(if follows_heading {
-                from.max(done)
-            } else {
-                self.0.len()
-            });
+        if wanted.is_empty() && (hunk.headings.is_empty() || hunk.is_at_end) {
+            return Ok(end);
         }
-        let earliest = if hunk.is_at_end {
-            self.0.len().saturating_sub(wanted.len()).max(done)
-        } else {
-            from.max(done)
+
+        // Its heading may be that of an earlier hunk, and then a place between the two is the one meant.
+        let is_free = |start: &usize| {
+            let next = taken.partition_point(|lines| lines.end <= *start);
+            wanted.is_empty()
+                || taken
+                    .get(next)
+                    .is_none_or(|lines| start + wanted.len() <= lines.start)
         };
-        if let Some(start) = self.find(&wanted, earliest)? {
-            return Ok(start);
+        let passed = self.find(&wanted, (from..done).filter(is_free), LIKENESSES[0])?;
+        if let Some(start) = passed.filter(|_| !hunk.is_at_end) {
+            return Err(Error::new(out_of_order(start + 1)));
         }
-        // The hunk may repeat its heading as its first line.
-        let repeats_heading = from > done
-            && !hunk.is_at_end
-            && self.agreement(&wanted, from - 1, LIKENESSES[3])? == wanted.len();
-        if repeats_heading {
-            return Ok(from - 1);
+        if wanted.is_empty() {
+            return Ok(from);
         }
-        Err(Error::new(self.explain(hunk, &wanted)?))
+
+        let length = wanted.len();
+        wanted.resize(length + hunk.blanks_after, &b""[..])?;
+        for is_like in LIKENESSES {
+            for lines in [&wanted[..], &wanted[..length]] {
+                let earliest = if hunk.is_at_end {
+                    end.saturating_sub(lines.len())
+                } else {
+                    from
+                };
+                // The hunk may repeat its heading as its first line.
+                let heading = (from > done && !hunk.is_at_end).then(|| from - 1);
+                let starts = (earliest.max(done)..end).chain(heading);
+                if let Some(start) = self.find(lines, starts, is_like)? {
+                    return Ok(start);
+                }
+            }
+        }
+        Err(Error::new(self.explain(hunk, &wanted[..length])?))
     }
 
-    /// A heading may be the start of its line, and several hunks may have the same one.
+    /// A heading may be the first words of its line, and several hunks may have the same one.
     fn find_heading(&self, heading: &[u8], from: usize) -> Result<usize> {
-        if let Some(index) = self.find(&[heading], from)? {
-            return Ok(index);
-        }
-        let starts: Likeness = |line, start| line.trim_ascii().starts_with(start.trim_ascii());
-        for index in (from..self.0.len()).chain((0..from).rev()) {
-            if self.agreement(&[heading], index, starts)? == 1 {
+        let ahead = from..self.0.len();
+        for is_like in LIKENESSES {
+            if let Some(index) = self.find(&[heading], ahead.clone(), is_like)? {
                 return Ok(index);
             }
+        }
+        let everywhere = ahead.chain((0..from).rev());
+        if let Some(index) = self.find(&[heading], everywhere, starts_with_words)? {
+            return Ok(index);
         }
         let hint = if heading.starts_with(b"-") && heading.contains_str("@@") {
             "hunks have no line numbers: write @@ alone"
@@ -188,10 +211,7 @@ impl Original<'_> {
             None if hunk.is_at_end => {
                 format!("its lines are at line {line}, and not at the end of the file")
             }
-            None => format!(
-                "its lines are at line {line}, before its @@ line or the end of the previous hunk; \
-                 give hunks in the file's order, and do not let them overlap"
-            ),
+            None => out_of_order(line),
             Some(missing) if count == 0 => format!(
                 "the file has no line {}; read the file again, and copy its lines exactly",
                 excerpt(missing)
@@ -208,4 +228,20 @@ impl Original<'_> {
             ),
         })
     }
+}
+
+fn starts_with_words(line: &[u8], words: &[u8]) -> bool {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let words = words.trim_ascii();
+    let Some(rest) = line.trim_ascii().strip_prefix(words) else {
+        return false;
+    };
+    !(words.last().is_some_and(is_in_word) && rest.first().is_some_and(is_in_word))
+}
+
+fn out_of_order(line: usize) -> String {
+    format!(
+        "its lines are at line {line}, before its @@ line or the end of the previous hunk; \
+         give hunks in the file's order, and do not let them overlap"
+    )
 }

@@ -31,12 +31,12 @@ impl Editor<'_> {
     pub(super) fn addresses(&mut self) -> Result<Addresses> {
         let mut first = None;
         let mut second = self.address()?;
-        while let Some(separator @ (b',' | b';')) = self.command.peek() {
+        while let Some(separator @ (b',' | b'%' | b';')) = self.command.peek() {
             self.command.next();
             let start = match (second, separator) {
                 (Some(number), _) => number,
-                (None, b',') => 1,
-                (None, _) => self.lines.current,
+                (None, b';') => self.lines.current,
+                (None, _) => 1,
             };
             if separator == b';' {
                 self.lines.current = start;
@@ -154,9 +154,7 @@ impl Editor<'_> {
             };
             self.last_regex = Some(regex::compile(self.cx, pattern, options)?);
         } else if ignore_case {
-            return Err(Error::new(
-                "Suffix 'I' not allowed on empty regular expression",
-            ));
+            return Err(Error::new("Suffix 'I' not allowed on empty regexp"));
         }
         let regex = self.last_regex.clone();
         regex.ok_or_else(|| Error::new("No previous pattern"))
