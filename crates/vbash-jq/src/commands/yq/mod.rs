@@ -232,7 +232,7 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
 
     let parsed = yq::parse(&text.to_str_lossy());
     let may_be_jq = match &parsed {
-        Ok(program) => program.looks_like_jq,
+        Ok(program) => program.signs.is_misread.get(),
         Err(refusal) => matches!(refusal, Refusal::Invalid(_)),
     };
     if may_be_jq

@@ -10,6 +10,9 @@ use crate::yq::{self, Encoding, FrontMatter, Job, Program};
 const UNREADABLE: [&str; 5] = ["properties", "ini", "hcl", "tf", "lua"];
 
 pub(super) fn run(cx: &Context, settings: &Settings, program: &Program) -> Result<()> {
+    if program.signs.has_comma_after_loop.get() {
+        cx.warn("`.[] | A, B` means `(.[] | A), B` in yq 4; for A and B of each item, write `.[] | (A, B)` or use --jq")?;
+    }
     let standard_input = [b"-".to_vec()];
     let files = match (&settings.jq.files[..], settings.jq.null_input) {
         ([], true) => &[],

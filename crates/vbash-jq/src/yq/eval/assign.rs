@@ -107,11 +107,7 @@ pub(super) fn update<'a>(target: Node<'a>, source: Node<'a>, clobbers_tags: bool
     }
     // The source may be inside the target, or around it.
     let source = source.copy();
-    let is_empty = if target.is_collection() {
-        target.len() == 0
-    } else {
-        target.text().is_empty()
-    };
+    let is_empty = target.is_collection() && target.len() == 0;
     if is_empty || target.core_tag() != source.core_tag() {
         target.edit().style = source.get().style;
     }

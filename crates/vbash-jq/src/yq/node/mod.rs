@@ -1,15 +1,15 @@
 //! The tree of a document. Its nodes live in an arena, so they can point at their parents and their anchors.
 
 mod arena;
+mod merge;
 
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 
-use vbash_kernel::{Buffer, Error, Result, or_unwind};
+use vbash_kernel::{Buffer, Result, or_unwind};
 
 pub(super) use self::arena::Arena;
 use super::yaml::implied_tag;
-use crate::formats::descend;
 use crate::{Text, tick};
 
 pub(super) const NULL: &str = "!!null";
@@ -319,50 +319,5 @@ impl<'a> Node<'a> {
             child.descendants(with_keys, found)?;
         }
         Ok(())
-    }
-
-    /// A mapping's values with those that `<<` brings in. Its own keys win, and then the earlier of several mappings.
-    pub(super) fn merged_children(self) -> Result<Nodes<'a>> {
-        self.children_and_inherited(&mut Nodes::new(), 0)
-    }
-
-    /// A mapping that is among `merged` has nothing to add a second time.
-    fn children_and_inherited(self, merged: &mut Nodes<'a>, depth: usize) -> Result<Nodes<'a>> {
-        let mut values = Nodes::new();
-        let mut merged_names = crate::Object::default();
-        for value in self.children() {
-            if !value.key.get().is_some_and(|key| key.is(MERGE)) {
-                values.push(value)?;
-                continue;
-            }
-            let sources = match value.resolved().kind() {
-                Kind::Sequence => list(value.resolved().children()),
-                _ => list([value]),
-            };
-            for source in sources.iter().map(|source| source.resolved()) {
-                if source.kind() != Kind::Mapping {
-                    let tag = source.tag();
-                    return Err(Error::new(format_args!(
-                        "<< can only merge maps, and not {tag}"
-                    )));
-                }
-                crate::tick_bytes(size_of_val(&merged[..]));
-                if merged.contains(&source) {
-                    continue;
-                }
-                merged.push(source)?;
-                for &inherited in source
-                    .children_and_inherited(merged, descend(depth)?)?
-                    .iter()
-                {
-                    let name = inherited.key.get().map(Self::text).unwrap_or_default();
-                    if self.field(&name).is_none() && merged_names.get(&name).is_none() {
-                        merged_names.insert(name, true.into());
-                        values.push(inherited)?;
-                    }
-                }
-            }
-        }
-        Ok(values)
     }
 }

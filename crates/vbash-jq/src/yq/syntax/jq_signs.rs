@@ -1,8 +1,18 @@
-//! Signs that an expression was written for jq. yq 4 accepts each of them, with a result that nobody wants.
+//! Signs that an expression was written for jq. yq 4 accepts each of them, with another meaning.
+
+use std::cell::Cell;
 
 use super::lexer::Token;
 use super::{Arithmetic, Expression, Operator};
 use crate::yq::node::STR;
+
+#[derive(Default)]
+pub(crate) struct JqSigns {
+    /// yq's meaning is one that nobody wants.
+    pub(crate) is_misread: Cell<bool>,
+    /// As in `.[] | .a, .b`, where either meaning may be wanted.
+    pub(crate) has_comma_after_loop: Cell<bool>,
+}
 
 const JQ_TYPES: [&str; 6] = ["null", "boolean", "number", "string", "array", "object"];
 
@@ -39,6 +49,21 @@ pub(super) fn ends_like_jq(tokens: &[Token]) -> bool {
         ] => !["key", "filename"].contains(&function.name),
         _ => false,
     }
+}
+
+/// Whether `pipeline` goes through a collection's items, and what follows its comma is no pipeline of its own.
+pub(super) fn leaves_loop(mut pipeline: &Expression, after_comma: &Expression) -> bool {
+    if matches!(after_comma, Expression::Binary(Operator::Pipe, _)) {
+        return false;
+    }
+    while let Expression::Binary(Operator::Pipe, sides) = pipeline {
+        if matches!(&sides[0], Expression::Index { index, .. } if matches!(**index, Expression::Nothing))
+        {
+            return true;
+        }
+        pipeline = &sides[1];
+    }
+    false
 }
 
 /// Whether it matters that yq reads `a FIRST b SECOND c` as `a FIRST (b SECOND c)`.

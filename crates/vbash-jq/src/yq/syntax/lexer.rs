@@ -1,12 +1,12 @@
 //! The tokens of an expression.
 
-use std::cell::Cell;
 use std::cmp::Ordering;
 
 use vbash_kernel::{Buffer, Error, tick};
 
+use super::jq_signs::{self, JqSigns};
 use super::names::{self, Function, Property};
-use super::{Arithmetic, Expression, Merge, Operator, Parsed, invalid, jq_signs, parse_nested};
+use super::{Arithmetic, Expression, Merge, Operator, Parsed, invalid, parse_nested};
 use crate::Text;
 use crate::yq::node::{BOOL, FLOAT, INT, NULL, STR};
 use crate::yq::yaml::implied_tag;
@@ -42,18 +42,14 @@ const SYMBOLS: &[(&str, Operator)] = &[
 struct Lexer<'t> {
     rest: &'t str,
     depth: usize,
-    looks_like_jq: &'t Cell<bool>,
+    signs: &'t JqSigns,
 }
 
-pub(super) fn tokens(
-    text: &str,
-    depth: usize,
-    looks_like_jq: &Cell<bool>,
-) -> Parsed<Buffer<Token>> {
+pub(super) fn tokens(text: &str, depth: usize, signs: &JqSigns) -> Parsed<Buffer<Token>> {
     let mut lexer = Lexer {
         rest: text,
         depth,
-        looks_like_jq,
+        signs,
     };
     let mut tokens = Buffer::new();
     loop {
@@ -65,7 +61,7 @@ pub(super) fn tokens(
             Some(first) => tokens.push(lexer.token(first)?)?,
         }
         if jq_signs::ends_like_jq(&tokens) {
-            looks_like_jq.set(true);
+            signs.is_misread.set(true);
         }
     }
 }
@@ -189,7 +185,7 @@ impl<'t> Lexer<'t> {
         }
         let name = self.take_while(|it| !it.is_whitespace() && !";{}:[],|.()=!".contains(it));
         if jq_signs::key_holds_operator(name) {
-            self.looks_like_jq.set(true);
+            self.signs.is_misread.set(true);
         }
         Ok(match name {
             "" => Expression::Identity,
@@ -220,7 +216,7 @@ impl<'t> Lexer<'t> {
             };
             // Only jq knows \u.
             if escaped == 'u' {
-                self.looks_like_jq.set(true);
+                self.signs.is_misread.set(true);
             }
             let written = self.take(1 + escaped.len_utf8());
             text.push(match escaped {
@@ -248,11 +244,7 @@ impl<'t> Lexer<'t> {
         });
         let inner = self.take(end.ok_or_else(|| invalid(") is missing in a string"))?);
         self.eat(")");
-        parse_nested(
-            &inner.replace("\\\"", "\""),
-            self.depth + 1,
-            self.looks_like_jq,
-        )
+        parse_nested(&inner.replace("\\\"", "\""), self.depth + 1, self.signs)
     }
 
     fn word(&mut self) -> Parsed<Token> {

@@ -4,10 +4,9 @@ mod jq_signs;
 mod lexer;
 mod names;
 
-use std::cell::Cell;
-
 use vbash_kernel::{Buffer, Error, Lease};
 
+use self::jq_signs::JqSigns;
 use self::lexer::Token;
 pub(super) use self::names::Property;
 use crate::Text;
@@ -44,8 +43,7 @@ fn invalid(problem: impl std::fmt::Display) -> Refusal {
 
 pub(crate) struct Program {
     pub(super) expression: Expression,
-    /// It makes more sense as a jq filter, if it is one.
-    pub(crate) looks_like_jq: bool,
+    pub(crate) signs: JqSigns,
     _lease: Lease,
 }
 
@@ -137,16 +135,16 @@ impl Operator {
 
 pub(crate) fn parse(text: &str) -> Parsed<Program> {
     let lease = Lease::new(text.len() * 2 * size_of::<Expression>())?;
-    let looks_like_jq = Cell::new(false);
+    let signs = JqSigns::default();
     Ok(Program {
-        expression: parse_nested(text, 0, &looks_like_jq)?,
-        looks_like_jq: looks_like_jq.get(),
+        expression: parse_nested(text, 0, &signs)?,
+        signs,
         _lease: lease,
     })
 }
 
-fn parse_nested(text: &str, depth: usize, looks_like_jq: &Cell<bool>) -> Parsed<Expression> {
-    let mut tokens = lexer::tokens(text, depth, looks_like_jq)?;
+fn parse_nested(text: &str, depth: usize, signs: &JqSigns) -> Parsed<Expression> {
+    let mut tokens = lexer::tokens(text, depth, signs)?;
     tokens.reverse();
     if tokens.is_empty() {
         return Ok(Expression::Identity);
@@ -154,7 +152,7 @@ fn parse_nested(text: &str, depth: usize, looks_like_jq: &Cell<bool>) -> Parsed<
     let mut parser = Parser {
         tokens,
         depth,
-        looks_like_jq,
+        signs,
     };
     let expression = parser.expression(None)?;
     if !parser.tokens.is_empty() {
@@ -167,7 +165,7 @@ struct Parser<'p> {
     /// The next one is last.
     tokens: Buffer<Token>,
     depth: usize,
-    looks_like_jq: &'p Cell<bool>,
+    signs: &'p JqSigns,
 }
 
 fn binary(operator: Operator, left: Expression, right: Expression) -> Expression {
@@ -201,12 +199,13 @@ impl Parser<'_> {
         let depth = self.depth;
         self.descend()?;
         let mut left = self.postfix()?;
+        let mut previous = None;
         while let Some(&Token::Operator(operator)) = self.tokens.last()
             && operator.precedence() >= loosest
         {
             self.tokens.pop();
             if before.is_some_and(|before| jq_signs::groups_wrongly(before, operator)) {
-                self.looks_like_jq.set(true);
+                self.signs.is_misread.set(true);
             }
             let is_open_slice =
                 operator == Operator::Pair && matches!(self.tokens.last(), Some(Token::Mark(']')));
@@ -215,6 +214,12 @@ impl Parser<'_> {
             } else {
                 self.expression(Some(operator))?
             };
+            if (previous, operator) == (Some(Operator::Pipe), Operator::Union)
+                && jq_signs::leaves_loop(&left, &right)
+            {
+                self.signs.has_comma_after_loop.set(true);
+            }
+            previous = Some(operator);
             left = binary(operator, left, right);
         }
         self.depth = depth;
