@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use vbash_kernel::{Buffer, Error, tick};
 
+use super::jq_signs::{self, JqSigns};
 use super::names::{self, Function, Property};
 use super::{Arithmetic, Expression, Merge, Operator, Parsed, invalid, parse_nested};
 use crate::Text;
@@ -41,10 +42,15 @@ const SYMBOLS: &[(&str, Operator)] = &[
 struct Lexer<'t> {
     rest: &'t str,
     depth: usize,
+    signs: &'t JqSigns,
 }
 
-pub(super) fn tokens(text: &str, depth: usize) -> Parsed<Buffer<Token>> {
-    let mut lexer = Lexer { rest: text, depth };
+pub(super) fn tokens(text: &str, depth: usize, signs: &JqSigns) -> Parsed<Buffer<Token>> {
+    let mut lexer = Lexer {
+        rest: text,
+        depth,
+        signs,
+    };
     let mut tokens = Buffer::new();
     loop {
         tick()?;
@@ -53,6 +59,9 @@ pub(super) fn tokens(text: &str, depth: usize) -> Parsed<Buffer<Token>> {
             None => return Ok(tokens),
             Some('#') => _ = lexer.take_while(|it| it != '\n'),
             Some(first) => tokens.push(lexer.token(first)?)?,
+        }
+        if jq_signs::ends_like_jq(&tokens) {
+            signs.is_misread.set(true);
         }
     }
 }
@@ -144,7 +153,10 @@ impl<'t> Lexer<'t> {
         let start = self.rest;
         self.eat("-");
         let digits = self.take_while(|it| it.is_ascii_alphanumeric() || it == '.');
-        if digits.ends_with(['e', 'E']) && !digits.starts_with("0x") && self.eat("-") {
+        if digits.ends_with(['e', 'E'])
+            && !digits.starts_with("0x")
+            && (self.eat("-") || self.eat("+"))
+        {
             self.take_while(|it| it.is_ascii_digit());
         }
         let text = &start[..start.len() - self.rest.len()];
@@ -171,15 +183,17 @@ impl<'t> Lexer<'t> {
                 is_optional: self.eat("?"),
             });
         }
-        Ok(
-            match self.take_while(|it| !it.is_whitespace() && !";{}:[],|.()=!".contains(it)) {
-                "" => Expression::Identity,
-                name => Expression::Key {
-                    name: name.strip_suffix('?').unwrap_or(name).into(),
-                    is_optional: name.ends_with('?'),
-                },
+        let name = self.take_while(|it| !it.is_whitespace() && !";{}:[],|.()=!".contains(it));
+        if jq_signs::key_holds_operator(name) {
+            self.signs.is_misread.set(true);
+        }
+        Ok(match name {
+            "" => Expression::Identity,
+            name => Expression::Key {
+                name: name.strip_suffix('?').unwrap_or(name).into(),
+                is_optional: name.ends_with('?'),
             },
-        )
+        })
     }
 
     /// What follows a quote.
@@ -200,6 +214,10 @@ impl<'t> Lexer<'t> {
             let Some(escaped) = self.rest.chars().nth(1) else {
                 return Err(invalid("a quote is missing"));
             };
+            // Only jq knows \u.
+            if escaped == 'u' {
+                self.signs.is_misread.set(true);
+            }
             let written = self.take(1 + escaped.len_utf8());
             text.push(match escaped {
                 'n' => b"\n",
@@ -226,7 +244,7 @@ impl<'t> Lexer<'t> {
         });
         let inner = self.take(end.ok_or_else(|| invalid(") is missing in a string"))?);
         self.eat(")");
-        parse_nested(&inner.replace("\\\"", "\""), self.depth + 1)
+        parse_nested(&inner.replace("\\\"", "\""), self.depth + 1, self.signs)
     }
 
     fn word(&mut self) -> Parsed<Token> {

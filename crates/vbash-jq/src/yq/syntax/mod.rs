@@ -1,10 +1,12 @@
 //! The grammar of expressions. Operators of one precedence group to the right, and `,` binds less tightly than `|`.
 
+mod jq_signs;
 mod lexer;
 mod names;
 
 use vbash_kernel::{Buffer, Error, Lease};
 
+use self::jq_signs::JqSigns;
 use self::lexer::Token;
 pub(super) use self::names::Property;
 use crate::Text;
@@ -41,6 +43,7 @@ fn invalid(problem: impl std::fmt::Display) -> Refusal {
 
 pub(crate) struct Program {
     pub(super) expression: Expression,
+    pub(crate) signs: JqSigns,
     _lease: Lease,
 }
 
@@ -132,37 +135,44 @@ impl Operator {
 
 pub(crate) fn parse(text: &str) -> Parsed<Program> {
     let lease = Lease::new(text.len() * 2 * size_of::<Expression>())?;
+    let signs = JqSigns::default();
     Ok(Program {
-        expression: parse_nested(text, 0)?,
+        expression: parse_nested(text, 0, &signs)?,
+        signs,
         _lease: lease,
     })
 }
 
-fn parse_nested(text: &str, depth: usize) -> Parsed<Expression> {
-    let mut tokens = lexer::tokens(text, depth)?;
+fn parse_nested(text: &str, depth: usize, signs: &JqSigns) -> Parsed<Expression> {
+    let mut tokens = lexer::tokens(text, depth, signs)?;
     tokens.reverse();
     if tokens.is_empty() {
         return Ok(Expression::Identity);
     }
-    let mut parser = Parser { tokens, depth };
-    let expression = parser.expression(0)?;
+    let mut parser = Parser {
+        tokens,
+        depth,
+        signs,
+    };
+    let expression = parser.expression(None)?;
     if !parser.tokens.is_empty() {
         return Err(invalid("an operator is missing"));
     }
     Ok(expression)
 }
 
-struct Parser {
+struct Parser<'p> {
     /// The next one is last.
     tokens: Buffer<Token>,
     depth: usize,
+    signs: &'p JqSigns,
 }
 
 fn binary(operator: Operator, left: Expression, right: Expression) -> Expression {
     Expression::Binary(operator, Box::new([left, right]))
 }
 
-impl Parser {
+impl Parser<'_> {
     fn eat(&mut self, mark: char) -> bool {
         let is_next = matches!(self.tokens.last(), Some(Token::Mark(next)) if *next == mark);
         if is_next {
@@ -183,21 +193,33 @@ impl Parser {
         Ok(())
     }
 
-    fn expression(&mut self, loosest: u8) -> Parsed<Expression> {
+    /// The right side of `before`, or a whole expression.
+    fn expression(&mut self, before: Option<Operator>) -> Parsed<Expression> {
+        let loosest = before.map_or(0, Operator::precedence);
         let depth = self.depth;
         self.descend()?;
         let mut left = self.postfix()?;
+        let mut previous = None;
         while let Some(&Token::Operator(operator)) = self.tokens.last()
             && operator.precedence() >= loosest
         {
             self.tokens.pop();
+            if before.is_some_and(|before| jq_signs::groups_wrongly(before, operator)) {
+                self.signs.is_misread.set(true);
+            }
             let is_open_slice =
                 operator == Operator::Pair && matches!(self.tokens.last(), Some(Token::Mark(']')));
             let right = if is_open_slice {
                 Expression::Call("length", Vec::new())
             } else {
-                self.expression(operator.precedence())?
+                self.expression(Some(operator))?
             };
+            if (previous, operator) == (Some(Operator::Pipe), Operator::Union)
+                && jq_signs::leaves_loop(&left, &right)
+            {
+                self.signs.has_comma_after_loop.set(true);
+            }
+            previous = Some(operator);
             left = binary(operator, left, right);
         }
         self.depth = depth;
@@ -213,7 +235,7 @@ impl Parser {
             let start = Expression::Literal(super::node::INT, "0".into());
             self.tokens.push(Token::Term(start))?;
         }
-        let inner = self.expression(0)?;
+        let inner = self.expression(None)?;
         if !self.eat(closer) {
             return Err(invalid(format_args!("{closer} is missing")));
         }
@@ -262,7 +284,7 @@ impl Parser {
 
     fn call(&mut self, function: &'static names::Function) -> Parsed<Expression> {
         let mut arguments = Vec::new();
-        if self.eat('(') {
+        if self.eat('(') && !self.eat(')') {
             let mut rest = self.enclosed(')')?;
             // sub's two arguments may be separated by a comma too.
             while let Expression::Binary(operator, _) = &rest
