@@ -107,7 +107,8 @@ def history_step(chance: random.Random, file: str, branch: str, number: int) -> 
         f"git update-ref refs/heads/{branch} HEAD~",
         f"git update-index --add --remove {file}; "
         "git update-ref HEAD $(git commit-tree -p HEAD -m p $(git write-tree))",
-        f"{commit}; git clone -q . copy.log; (cd copy.log; {change}; git commit -m c); {change}; git commit -qm d; "
+        f"{commit}; git clone -q . copy.log; (cd copy.log; {change}; git commit -m c); "
+        "echo 0 >> b; git add b; git commit -qm d; "
         f"git pull {joining} copy.log || git rebase --abort; rm -rf copy.log",
         f"git fetch . {branch}:refs/remotes/here/{branch}",
     ]
