@@ -127,6 +127,9 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             "cannot amend, or commit only some paths, during a merge or a cherry-pick."
         ));
     }
+    if let Some((_, name)) = &settings.corrects {
+        repo.require(name, ObjectKind::Commit)?;
+    }
     let amended = settings
         .amends
         .then(|| head.ok_or_else(|| fatal!("You have nothing to amend.")))
