@@ -26,7 +26,7 @@ impl Anchors {
             return;
         }
         let mut linked = BTreeMap::new();
-        for_each_file(area, |folder, file| {
+        for_each_file(area, Repositories::Skipped, |folder, file| {
             if let Some(verdicts) = self.verdicts_if_linked(area, folder, file) {
                 linked.insert(file.ino(), verdicts);
             }
@@ -34,7 +34,7 @@ impl Anchors {
         if linked.is_empty() {
             return;
         }
-        for_each_file(area, |_, file| {
+        for_each_file(area, Repositories::Entered, |_, file| {
             let Some(verdicts) = linked.get(&file.ino()) else {
                 return;
             };
@@ -74,15 +74,24 @@ impl Anchors {
     }
 }
 
-fn for_each_file(area: &Area, mut visit: impl FnMut(&Path, &DirEntry)) {
+/// What a search does at a `.git`. Only the rare search for a file that is known to have another name pays for entering it.
+#[derive(Clone, Copy, PartialEq)]
+enum Repositories {
+    Skipped,
+    Entered,
+}
+
+fn for_each_file(area: &Area, repositories: Repositories, mut visit: impl FnMut(&Path, &DirEntry)) {
     let mut folders = vec![area.root().to_owned()];
     while let Some(folder) = folders.pop() {
         for entry in entries(&folder) {
             let name = entry.file_name();
             let name = fold(&name);
+            let is_skipped = is_dependency_folder(&name)
+                || (is_dot_git(&name) && repositories == Repositories::Skipped);
             match entry.file_type() {
                 Ok(kind) if kind.is_file() => visit(&folder, &entry),
-                Ok(kind) if kind.is_dir() && !is_dependency_folder(&name) && !is_dot_git(&name) => {
+                Ok(kind) if kind.is_dir() && !is_skipped => {
                     folders.push(entry.path());
                 }
                 _ => {}

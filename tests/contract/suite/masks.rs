@@ -154,6 +154,15 @@ contract! {
         assert_eq!(project.run_quietly(project.policy().allow_read(project.path("alias")), "cat alias"), SECRET);
     }
 
+    fn another_name_in_a_repository_is_masked_too(backend) {
+        let project = Project::new(backend);
+        project.write(".env", SECRET);
+        project.write(".git/HEAD", "ref: refs/heads/main\n");
+        std::fs::hard_link(project.path(".env"), project.path(".git/alias")).unwrap();
+        assert_eq!(project.run("cat .git/alias").stdout_text(), "");
+        assert_eq!(project.run_quietly(project.policy().allow_read(project.path(".git/alias")), "cat .git/alias"), SECRET);
+    }
+
     fn a_masked_file_cannot_be_changed(backend) {
         let project = Project::new(backend);
         for access in [Access::ReadWrite, Access::ReadOnly] {

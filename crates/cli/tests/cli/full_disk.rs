@@ -38,7 +38,7 @@ fn a_full_disk_leaves_the_old_content() {
         "awk -i inplace '{ print NR, $0 }' f",
         "yq -i '.k1 = 2' y.yaml",
         "patch -s f p",
-        "printf '9d\\nw\\nQ\\n' | ed -s f",
+        "printf '9d\\nw\\nQ\\n' | ed -s f > /dev/null",
         "printf '%s\\n' '*** Begin Patch' '*** Update File: f' +x '*** Update File: g' +y '*** End Patch' | apply_patch",
         "unix2dos -q f",
         "gzip f",
