@@ -12,6 +12,8 @@ use crate::config::Config;
 use crate::prelude::*;
 
 const MAX_ALIASES: usize = 10;
+/// Scripts load git's shell library from there. It exists only if it is mounted.
+const USUAL_EXEC_PATH: &[u8] = b"/usr/lib/git-core";
 const NEED_NETWORK: [&str; 2] = ["request-pull", "send-email"];
 
 /// A mistake in the operands of a subcommand.
@@ -25,7 +27,17 @@ pub fn wrong_usage(name: &str) -> Error {
 pub struct Settings {
     folders: Vec<Vec<u8>>,
     overrides: Vec<Vec<u8>>,
+    /// Each is a key, and the variable that holds its value.
+    overrides_from_variables: Vec<Vec<u8>>,
     variables: Vec<(&'static str, Vec<u8>)>,
+    query: Option<Query>,
+}
+
+/// What an option asks for in place of a command.
+#[derive(Clone, Copy)]
+enum Query {
+    Version,
+    ExecPath,
 }
 
 pub const GIT: Tool<Settings> = Tool::new(
@@ -49,6 +61,16 @@ const OPTIONS: &[Opt<Settings>] = &[
         "set a configuration value for this command",
         |s, setting| push(&mut s.overrides, setting),
     ),
+    Opt::value(
+        "--config-env",
+        "NAME=VARIABLE",
+        "the same, with a variable's value",
+        |s, setting| push(&mut s.overrides_from_variables, setting),
+    ),
+    Opt::flag("-v", "show the version", |s| s.query = Some(Query::Version)),
+    Opt::flag("--exec-path", "show where real git has its helpers", |s| {
+        s.query = Some(Query::ExecPath)
+    }),
     Opt::value("--git-dir", "DIR", "the repository", |s, dir| {
         push(&mut s.variables, ("GIT_DIR", dir.to_vec()))
     }),
@@ -58,10 +80,23 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--literal-pathspecs", "paths are no patterns", |s| {
         s.variables.push(("GIT_LITERAL_PATHSPECS", b"1".into()))
     }),
+    Opt::flag("--glob-pathspecs", "a * in a path matches no slash", |s| {
+        s.variables.push(("GIT_GLOB_PATHSPECS", b"1".into()))
+    }),
+    Opt::flag("--noglob-pathspecs", "only :(glob) makes a pattern", |s| {
+        s.variables.push(("GIT_NOGLOB_PATHSPECS", b"1".into()))
+    }),
+    Opt::flag("--icase-pathspecs", "paths match in any case", |s| {
+        s.variables.push(("GIT_ICASE_PATHSPECS", b"1".into()))
+    }),
     Opt::flag("--no-replace-objects", "ignore replaced commits", |s| {
         s.variables.push(("GIT_NO_REPLACE_OBJECTS", b"1".into()))
     }),
-    Opt::flag("-P --no-pager", "there is never a pager", |_| {}),
+    Opt::flag(
+        "-P --no-pager -p --paginate",
+        "there is never a pager",
+        |_| {},
+    ),
     Opt::flag(
         "--no-optional-locks",
         "commands that read never take a lock",
@@ -70,7 +105,15 @@ const OPTIONS: &[Opt<Settings>] = &[
 ];
 
 fn run(cx: &Context, settings: Settings, args: Operands) -> Result<()> {
-    let Err(error) = settings.apply(cx).and_then(|()| dispatch(cx, args)) else {
+    let outcome = match settings.query {
+        Some(Query::Version) => vbash_toolkit::framework::write_version("git", &cx.out),
+        Some(Query::ExecPath) => {
+            let folder = cx.var("GIT_EXEC_PATH");
+            cx.out.line(folder.as_deref().unwrap_or(USUAL_EXEC_PATH))
+        }
+        None => settings.apply(cx).and_then(|()| dispatch(cx, args)),
+    };
+    let Err(error) = outcome else {
         return Ok(());
     };
     let (prefix, status) = match &error {
@@ -103,7 +146,19 @@ impl Settings {
         self.overrides.iter().try_for_each(|setting| {
             let (key, value) = setting.split_once_str("=").unwrap_or((setting, b"true"));
             tick().and(Config::export(cx, key, value))
-        })
+        })?;
+        for setting in &self.overrides_from_variables {
+            tick()?;
+            let (key, variable) = setting
+                .rsplit_once_str("=")
+                .ok_or_else(|| fatal!("invalid config format: {}", setting.as_bstr()))?;
+            let variable = variable.to_str_lossy();
+            let value = cx
+                .var(&variable)
+                .ok_or_else(|| fatal!("missing environment variable '{variable}'"))?;
+            Config::export(cx, key, &value)?;
+        }
+        Ok(())
     }
 }
 
@@ -120,10 +175,27 @@ fn dispatch(cx: &Context, mut args: Operands) -> Result<()> {
             (b"version", _) => return vbash_toolkit::framework::write_version("git", &cx.out),
             (b"help", []) => return list_commands(cx),
             (b"help", [topic, ..]) => vec![topic.clone(), b"--help".into()],
-            _ => [expand_alias(cx, name)?, rest.to_vec()].concat(),
+            _ => match run_extension(cx, name, rest)? {
+                Some(status) => return exit(cx, status),
+                None => [expand_alias(cx, name)?, rest.to_vec()].concat(),
+            },
         };
     }
     Err(fatal!("alias loop detected"))
+}
+
+/// Runs `git-NAME` from `PATH`, if it is there, and gives its status. It is an ordinary command,
+/// without git's right to write in `.git`.
+fn run_extension(cx: &Context, name: &[u8], args: &[Vec<u8>]) -> Result<Option<u8>> {
+    if name.contains(&b'/') {
+        return Ok(None);
+    }
+    let program = bytes!["git-", name];
+    match cx.run([std::slice::from_ref(&program), args].concat()) {
+        Ok(status) => Ok(Some(status.code())),
+        Err(Error::Os(Errno::NotFound | Errno::PermissionDenied)) => Ok(None),
+        Err(error) => Err(error).context(|| format!("cannot run {}", program.as_bstr())),
+    }
 }
 
 fn expand_alias(cx: &Context, name: &[u8]) -> Result<Operands> {

@@ -141,6 +141,13 @@ impl Config {
     }
 
     fn read_environment(&mut self, cx: &Context) -> Result<()> {
+        // Real git hands its `-c` options down in this variable.
+        let handed_down = cx.var("GIT_CONFIG_PARAMETERS").unwrap_or_default();
+        for word in crate::cli::split_words(&handed_down) {
+            tick()?;
+            let (key, value) = word.split_once_str("=").unwrap_or((&word, b"true"));
+            self.add_from_command(key, value.to_vec())?;
+        }
         for index in 0..exported_count(cx)? {
             tick()?;
             let var = |name: String| {
@@ -151,18 +158,20 @@ impl Config {
                 var(format!("GIT_CONFIG_KEY_{index}"))?,
                 var(format!("GIT_CONFIG_VALUE_{index}"))?,
             );
-            let (key, bytes) = (Key::parse(&key)?.folded(), key.len() + value.len());
-            self.settings.push_owning(
-                bytes,
-                Setting {
-                    key,
-                    value: Some(value),
-                    scope: Scope::Command,
-                    file: Rc::default(),
-                },
-            )?;
+            self.add_from_command(&key, value)?;
         }
         Ok(())
+    }
+
+    fn add_from_command(&mut self, key: &[u8], value: Vec<u8>) -> Result<()> {
+        let size = key.len() + value.len();
+        let setting = Setting {
+            key: Key::parse(key)?.folded(),
+            value: Some(value),
+            scope: Scope::Command,
+            file: Rc::default(),
+        };
+        self.settings.push_owning(size, setting)
     }
 
     fn read(

@@ -1,8 +1,8 @@
 //! `--dirstat`: each folder's share of the changes.
 
-use super::Change;
 use super::renames::Fingerprint;
 use super::report::Report;
+use super::{Change, DiffOptions};
 use crate::prelude::*;
 
 #[derive(Clone, Copy, Default)]
@@ -13,15 +13,15 @@ enum Measure {
     Files,
 }
 
-#[derive(Clone, Default)]
-pub struct Dirstat {
+#[derive(Default)]
+struct Dirstat {
     measure: Measure,
     is_cumulative: bool,
     least_permille: Option<u64>,
 }
 
 impl Dirstat {
-    pub(super) fn set(&mut self, words: &[u8]) -> Result<()> {
+    fn set(&mut self, words: &[u8]) -> Result<()> {
         for word in words.split_str(",").filter(|word| !word.is_empty()) {
             match word {
                 b"changes" => self.measure = Measure::Bytes,
@@ -40,25 +40,40 @@ impl Dirstat {
     }
 }
 
+impl DiffOptions {
+    pub(super) fn show_dirstat(&mut self, words: &[u8]) -> Result<()> {
+        Dirstat::default().set(words)?;
+        self.formats.dirstat = true;
+        self.dirstat_words.extend(bytes![words, ","]);
+        Ok(())
+    }
+}
+
 impl Report<'_> {
     pub(super) fn dirstat(&self, changes: &[Change]) -> Result<()> {
+        let mut settings = Dirstat::default();
+        settings.set(self.repo.config.get("diff.dirstat").unwrap_or_default())?;
+        settings.set(&self.options.dirstat_words)?;
         let mut files = Buffer::new();
         for change in changes
             .iter()
             .filter(|change| change.old.map(|old| old.id) != change.new.map(|new| new.id))
         {
-            files.push((self.shown(&change.path), self.damage(change)?))?;
+            files.push((
+                self.shown(&change.path),
+                self.damage(change, settings.measure)?,
+            ))?;
         }
         sort_by(&mut files, Ord::cmp)?;
         let total = files.iter().map(|(_, damage)| damage).sum();
         if total > 0 {
-            self.folder_share(&files, b"", total)?;
+            self.folder_share(&settings, &files, b"", total)?;
         }
         Ok(())
     }
 
-    fn damage(&self, change: &Change) -> Result<u64> {
-        Ok(match self.options.dirstat.measure {
+    fn damage(&self, change: &Change, measure: Measure) -> Result<u64> {
+        Ok(match measure {
             Measure::Files => 1,
             Measure::Lines => match self.count(change)? {
                 // A line of a binary file is taken to have 64 bytes.
@@ -76,7 +91,13 @@ impl Report<'_> {
     }
 
     /// Shows the folders within one, and then itself. It gives the damage that still counts for those above.
-    fn folder_share(&self, mut files: &[(&[u8], u64)], folder: &[u8], total: u64) -> Result<u64> {
+    fn folder_share(
+        &self,
+        settings: &Dirstat,
+        mut files: &[(&[u8], u64)],
+        folder: &[u8],
+        total: u64,
+    ) -> Result<u64> {
         let mut sum = 0;
         let mut is_only_a_way = true;
         let mut is_first = true;
@@ -92,7 +113,7 @@ impl Report<'_> {
                     .count()
             });
             sum += match inner {
-                Some(inner) => self.folder_share(&files[..len], inner, total)?,
+                Some(inner) => self.folder_share(settings, &files[..len], inner, total)?,
                 None => damage,
             };
             is_only_a_way &= is_first && inner.is_some();
@@ -100,7 +121,6 @@ impl Report<'_> {
             files = &files[len..];
         }
         let permille = sum * 1000 / total;
-        let settings = &self.options.dirstat;
         if folder.is_empty()
             || is_only_a_way
             || sum == 0

@@ -80,16 +80,11 @@ pub trait HasDiff: Sized + 'static {
             "-X --dirstat",
             "changes|lines|files,cumulative,PERCENT",
             "show each folder's share",
-            |s, words| {
-                s.diff().formats.dirstat = true;
-                s.diff().dirstat.set(words.unwrap_or_default())
-            },
+            |s, words| s.diff().show_dirstat(words.unwrap_or_default()),
         ),
         Opt::optional("--dirstat-by-file", "WORDS", "", |s, words| {
-            s.diff().formats.dirstat = true;
             s.diff()
-                .dirstat
-                .set(&bytes!["files,", words.unwrap_or_default()])
+                .show_dirstat(&bytes!["files,", words.unwrap_or_default()])
         }),
         Opt::flag(
             "--numstat",

@@ -6,7 +6,7 @@ use vbash_toolkit::regex::{self, Options, Regex, Syntax};
 
 use super::lines::{Edit, Hunk, Row, hunks};
 use super::report::{Compared, Report};
-use super::whitespace::blank_end;
+use super::whitespace::{Rules, blank_end};
 use super::words::Words;
 use crate::prelude::*;
 use crate::pretty::color::Color;
@@ -133,6 +133,10 @@ impl Report<'_> {
             .words
             .map(|style| Words::new(self, style, path))
             .transpose()?;
+        let rules = match self.colors.is_on {
+            true => Rules::of(self.repo, path)?,
+            false => Rules::default(),
+        };
         let mut heading: &[u8] = b"";
         let mut searched = 0;
         for hunk in self.spans(compared, &headings)?.iter() {
@@ -153,15 +157,16 @@ impl Report<'_> {
             self.line(line)?;
             match &mut words {
                 Some(words) => words.show(hunk, compared)?,
-                None => self.rows(hunk, compared)?,
+                None => self.rows(hunk, compared, &rules)?,
             }
         }
         Ok(())
     }
 
-    fn rows(&self, hunk: &Hunk, Compared { old, new, .. }: &Compared) -> Result<()> {
+    fn rows(&self, hunk: &Hunk, Compared { old, new, .. }: &Compared, rules: &Rules) -> Result<()> {
+        let drops_lone_blanks = self.repo.config.is_on("diff.suppressblankempty");
         let has_more_blanks =
-            self.colors.is_on && !old.is_empty() && blank_end(new) > blank_end(old);
+            rules.blank_at_eof && !old.is_empty() && blank_end(new) > blank_end(old);
         let blanks_start = new.len() - if has_more_blanks { blank_end(new) } else { 0 };
         let mut next_new = hunk.new.start;
         for row in hunk.rows() {
@@ -171,7 +176,9 @@ impl Report<'_> {
                 Row::Inserted(at) => (2, &self.colors.new, new[at]),
             };
             let sign = [self.options.signs[kind].unwrap_or(b" -+"[kind])];
-            if !self.colors.is_on || !self.highlighted[kind] {
+            if drops_lone_blanks && kind == 0 && line == b"\n" {
+                self.line("")?;
+            } else if !self.colors.is_on || !self.highlighted[kind] {
                 self.colored_line(color, &sign, line)?;
             } else if kind == 2 && next_new >= blanks_start {
                 self.colored_line(&self.colors.whitespace, &sign, line)?;
@@ -179,7 +186,7 @@ impl Report<'_> {
                 let text = line.strip_suffix(b"\n").unwrap_or(line);
                 self.line(bytes![
                     color.paint(sign),
-                    self.highlight_errors(color, text)
+                    self.highlight_errors(rules, color, text)
                 ])?;
             }
             next_new += usize::from(kind != 1);

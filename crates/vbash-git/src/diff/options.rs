@@ -1,6 +1,5 @@
 //! What to show of changes, and which of them.
 
-use super::dirstat::Dirstat;
 use super::lines::{Algorithm, Blanks, Comparison};
 use super::pickaxe::Pickaxe;
 use super::renames::DEFAULT_SIMILARITY;
@@ -60,7 +59,8 @@ pub struct DiffOptions {
     /// The width of `--stat`, that of its names, the number of its rows and the width of its bars.
     pub stat_limits: [Option<usize>; 4],
     pub has_compact_summary: bool,
-    pub dirstat: Dirstat,
+    /// The parameters of `--dirstat`, which follow those of `diff.dirstat`.
+    pub dirstat_words: Vec<u8>,
     pub has_long_raw_ids: Option<bool>,
     pub depth: Depth,
     pub color: Option<When>,

@@ -73,12 +73,13 @@ fn as_pattern(path: &[u8], prefix: &[u8]) -> Vec<u8> {
 
 impl Pathspec {
     pub fn parse(repo: &Repo, arguments: &[Vec<u8>]) -> Result<Self> {
-        let (mut spec, is_literal) = (
-            Self::default(),
-            repo.cx
-                .var("GIT_LITERAL_PATHSPECS")
-                .is_some_and(|on| on != b"0"),
-        );
+        let is_asked = |mode: &str| {
+            let value = repo.cx.var(&format!("GIT_{mode}_PATHSPECS"));
+            value.is_some_and(|value| !matches!(&value[..], b"" | b"0" | b"false" | b"no" | b"off"))
+        };
+        let mut spec = Self::default();
+        let [is_literal, is_glob, is_no_glob, ignores_case] =
+            ["LITERAL", "GLOB", "NOGLOB", "ICASE"].map(is_asked);
         for typed in arguments {
             tick()?;
             if typed.is_empty() {
@@ -86,11 +87,16 @@ impl Pathspec {
                     "empty string is not a valid pathspec. please use . instead if you meant to match all paths"
                 ));
             }
-            let (magic, text) = if is_literal {
+            let (mut magic, text) = if is_literal {
                 (vec![&b"literal"[..]], &typed[..])
             } else {
                 split_magic(typed)?
             };
+            if is_no_glob && !magic.contains(&&b"glob"[..]) {
+                magic.push(b"literal");
+            }
+            magic.extend(is_glob.then_some(&b"glob"[..]));
+            magic.extend(ignores_case.then_some(&b"icase"[..]));
             if let Some(word) = magic.iter().find(|word| {
                 !matches!(
                     **word,

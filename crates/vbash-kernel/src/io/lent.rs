@@ -50,7 +50,7 @@ impl Process {
         let Ok(file) = self.fd(0) else {
             return Ok((RealInput::Empty, None));
         };
-        if file.0.is_inherited_input() {
+        if file.is_inherited_input() {
             return Ok((RealInput::Inherited, None));
         }
         let lease = Lease::new(2 * CHUNK)?;

@@ -365,6 +365,11 @@ impl File {
         self.0.is_terminal()
     }
 
+    /// Whether it is the host process's own standard input.
+    pub fn is_inherited_input(&self) -> bool {
+        self.0.is_inherited_input()
+    }
+
     /// A handle that does not keep it open.
     pub fn downgrade(&self) -> WeakFile {
         WeakFile(Rc::downgrade(&self.0))

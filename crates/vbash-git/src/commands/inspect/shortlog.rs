@@ -55,7 +55,7 @@ impl HasStyle for Settings {
 
 pub static SHORTLOG: Row<Settings> = Row::new(
     "git shortlog",
-    "[OPTION]... REVISION... [--] [PATH]...",
+    "[OPTION]... [REVISION]... [--] [PATH]...",
     "Group commits by author",
     &[OPTIONS, Settings::WALK_OPTIONS, Settings::STYLE_OPTIONS],
     run,
@@ -119,8 +119,15 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     if settings.groups.is_empty() {
         settings.groups.push(Group::Author);
     }
-    if !selection.has_revisions && !repo.cx.fd(0).is_ok_and(|input| input.is_terminal()) {
-        settings.read_log(repo, &mailmap, &mut shortlog)?;
+    if !selection.has_revisions
+        && let Some(log) = given_log(repo.cx)?
+    {
+        if log.is_empty() {
+            repo.note(
+                "hint: without a revision, shortlog reads standard input; try 'git shortlog HEAD'",
+            )?;
+        }
+        settings.read_log(&log, &mailmap, &mut shortlog)?;
         return shortlog.print(&repo.cx.out);
     }
     let selection = selection.or_head(repo)?;
@@ -149,6 +156,19 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
         Ok(true)
     })?;
     shortlog.print(&repo.cx.out)
+}
+
+/// What standard input holds, unless nothing was put there. A call seldom has a terminal, so its own
+/// empty input counts as one.
+fn given_log(cx: &Context) -> Result<Option<Buffer>> {
+    let Some(input) = cx.fd(0).optional()? else {
+        return Ok(None);
+    };
+    if input.is_terminal() || !matches!(input.metadata()?.kind, Kind::File | Kind::Fifo) {
+        return Ok(None);
+    }
+    let log = input.read_to_end()?;
+    Ok(Some(log).filter(|log| !log.is_empty() || !input.is_inherited_input()))
 }
 
 impl Settings {
@@ -191,7 +211,7 @@ impl Settings {
     }
 
     /// Takes the people and the subjects from what `git log` has printed.
-    fn read_log(&self, repo: &Repo, mailmap: &Mailmap, shortlog: &mut Shortlog) -> Result<()> {
+    fn read_log(&self, text: &[u8], mailmap: &Mailmap, shortlog: &mut Shortlog) -> Result<()> {
         let labels = match self.groups[..] {
             [Group::Author] => ["Author: ", "author "],
             [Group::Committer] => ["Commit: ", "committer "],
@@ -201,12 +221,6 @@ impl Settings {
                 ));
             }
         };
-        let text = repo.cx.input(b"-")?.read_all()?;
-        if text.is_empty() {
-            repo.note(
-                "hint: without a revision, shortlog reads standard input; try 'git shortlog HEAD'",
-            )?;
-        }
         let mut lines = text.lines();
         while let Some(person) = lines.find_map(|line| {
             labels

@@ -19,7 +19,7 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     if settings.diff.formats.is_unset() {
         settings.diff.show_patch();
     }
-    settings.style.configure(repo)?;
+    settings.configure(repo)?;
     let args = settings.settle(args);
     let selection = Selection::parse(repo, args)?.or_head(repo)?;
     settings.merges.get_or_insert(Merges::Combined);

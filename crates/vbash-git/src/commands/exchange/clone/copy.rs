@@ -9,6 +9,7 @@ pub fn copy_objects(source: &Repo, git_dir: &[u8]) -> Result<()> {
     }
     for store in source.store.folders() {
         for folder in cx.read_dir(store)?.iter() {
+            require_no_link(store, &folder.name, folder.kind)?;
             if folder.kind != Kind::Directory || folder.name == b"info" {
                 continue;
             }
@@ -16,6 +17,7 @@ pub fn copy_objects(source: &Repo, git_dir: &[u8]) -> Result<()> {
             let to = bytes![git_dir, "/objects/", folder.name];
             cx.create_dir_all(&to, 0o777)?;
             for file in cx.read_dir(&from)?.iter() {
+                require_no_link(&from, &file.name, file.kind)?;
                 if file.name.ends_with(b".promisor") {
                     return Err(fatal!("cloning a partial clone is not supported"));
                 }
@@ -30,6 +32,17 @@ pub fn copy_objects(source: &Repo, git_dir: &[u8]) -> Result<()> {
     let shallow = bytes![source.common_dir, "/shallow"];
     copy_file(cx, &shallow, &bytes![git_dir, "/shallow"], 0o666).or_absent()?;
     Ok(())
+}
+
+/// Following it could copy any file, and passing over it would lose objects.
+fn require_no_link(folder: &[u8], name: &[u8], kind: Kind) -> Result<()> {
+    if kind != Kind::Symlink {
+        return Ok(());
+    }
+    Err(fatal!(
+        "'{}' is a symbolic link; clone this repository with --no-local",
+        path::join(folder, name).as_bstr()
+    ))
 }
 
 fn copy_file(cx: &Context, from: &[u8], to: &[u8], mode: u32) -> Result<()> {

@@ -130,23 +130,26 @@ struct Cloning<'a> {
     listing: Listing,
 }
 
-fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
+fn run(cx: &Context, mut settings: Settings, args: Args) -> Result<()> {
     let words = args.all();
     let ([typed] | [typed, _]) = &words[..] else {
         return Err(wrong_usage("clone"));
     };
-    if !refs::is_valid(&bytes!["refs/remotes/", settings.origin(), "/x"]) {
-        return Err(fatal!(
-            "'{}' is not a valid remote name",
-            settings.origin().as_bstr()
-        ));
-    }
     // They count for the transfer already.
     for (key, value) in settings.config_pairs() {
         Config::export(cx, key, value)?;
     }
     let mut config = Config::load(cx, None)?;
     config.add_from_host(cx, &cx.cwd(), None)?;
+    if settings.origin.is_none() {
+        settings.origin = config.get("clone.defaultremotename").map(Vec::from);
+    }
+    if !refs::is_valid(&bytes!["refs/remotes/", settings.origin(), "/x"]) {
+        return Err(fatal!(
+            "'{}' is not a valid remote name",
+            settings.origin().as_bstr()
+        ));
+    }
     let (url, mut source) = open_source(cx, &settings, &config, typed)?;
     let folder = match words.get(1) {
         Some(folder) => folder.clone(),
@@ -210,6 +213,7 @@ fn open_source<'a>(
         let remote = transport::connect(cx, config, &address, &cx.cwd())?;
         return Ok((typed.to_vec(), Source::Remote(remote)));
     }
+    address.require_allowed(cx, config)?;
     let missing = || fatal!("repository '{}' does not exist", typed.as_bstr());
     let local = Box::new(Local::find(cx, &cx.cwd(), typed)?.ok_or_else(missing)?);
     let url = match typed.starts_with(b"/") {

@@ -2,6 +2,7 @@
 
 mod update;
 
+use super::reachable::{IdSet, commit_behind, stored_commit};
 use super::refspec::{self, ALL_TAGS, Refspec};
 use super::transport::{Address, Local, base_of, default_remote, require_storable};
 use crate::cli::{Args, Row};
@@ -11,6 +12,7 @@ use crate::refs::without_category;
 #[derive(Default)]
 pub struct Settings {
     more_refspecs: Vec<Vec<u8>>,
+    follows_tags: Option<bool>,
     is_forced: bool,
     has_lease: bool,
     deletes: bool,
@@ -34,6 +36,12 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--tags", "push every tag", |s| {
         s.more_refspecs.push(ALL_TAGS.into())
     }),
+    Opt::flag(
+        "--follow-tags",
+        "also push the annotated tags in the history that is there afterwards",
+        |s| s.follows_tags = Some(true),
+    ),
+    Opt::flag("--no-follow-tags", "", |s| s.follows_tags = Some(false)),
     Opt::flag("-d --delete", "delete the named references there", |s| {
         s.deletes = true
     }),
@@ -84,6 +92,7 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
             "pushing over the network is not supported; this git only fetches from there"
         ));
     };
+    address.require_allowed(repo.cx, &repo.config)?;
     let target = Local::require(repo.cx, &base_of(repo), &path)?.repo;
     require_no_hooks(&target)?;
     let mut specs = refspec::from_words(words.get(1..).unwrap_or_default())?;
@@ -106,6 +115,12 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     let mut updates = Buffer::new();
     for spec in &specs {
         push.expand(&Refspec::split(spec), &mut updates)?;
+    }
+    if settings
+        .follows_tags
+        .unwrap_or(repo.config.is_on("push.followtags"))
+    {
+        push.follow_tags(&mut updates)?;
     }
     push.run(&updates, &address.shown())
 }
@@ -241,6 +256,34 @@ impl Push<'_> {
             new,
             destination,
         )
+    }
+
+    /// Adds the annotated tags that the remote lacks, of the commits that it has or is about to get.
+    fn follow_tags(&self, updates: &mut Buffer<Update>) -> Result<()> {
+        let store = &self.repo.store;
+        let theirs = self.target.refs.list(b"refs/")?;
+        let pushed = updates.iter().filter_map(|update| update.new);
+        let mut waiting = Buffer::new();
+        for id in pushed.chain(theirs.iter().map(|reference| reference.id)) {
+            waiting.extend_from_slice(commit_behind(store, id)?.as_slice())?;
+        }
+        let mut history = IdSet::default();
+        while let Some(id) = waiting.pop() {
+            if history.insert(id)? && self.repo.shallow.binary_search(&id).is_err() {
+                waiting.extend_from_slice(&stored_commit(store, id)?.parents)?;
+            }
+        }
+        for tag in self.repo.refs.list(b"refs/tags/")?.iter() {
+            tick_bytes(16 * updates.len())?;
+            let tagged = commit_behind(store, tag.id)?;
+            if tagged.is_some_and(|commit| commit != tag.id && history.contains(commit))
+                && self.target.refs.get(&tag.name)?.is_none()
+                && updates.iter().all(|update| update.destination != tag.name)
+            {
+                self.expand(&Refspec::split(&tag.name), updates)?;
+            }
+        }
+        Ok(())
     }
 
     fn full_destination(&self, name: &[u8], source: &[u8], deletes: bool) -> Result<Vec<u8>> {

@@ -49,6 +49,29 @@ impl Address {
         self.url.starts_with(b"file://")
     }
 
+    /// Fails if `GIT_ALLOW_PROTOCOL`, or else a setting, rules its protocol out.
+    pub fn require_allowed(&self, cx: &Context, config: &Config) -> Result<()> {
+        let protocol = match self.local_path()? {
+            Some(_) => "file",
+            None if self.url.starts_with(b"https") => "https",
+            None => "http",
+        };
+        let policy = config.get(format!("protocol.{protocol}.allow"));
+        let is_allowed = match (
+            cx.var("GIT_ALLOW_PROTOCOL"),
+            policy.or(config.get("protocol.allow")),
+        ) {
+            (Some(list), _) => list.split_str(":").any(|name| name == protocol.as_bytes()),
+            (None, Some(b"never")) => false,
+            (None, Some(b"user")) => cx.var("GIT_PROTOCOL_FROM_USER").is_none_or(|on| on != b"0"),
+            (None, _) => true,
+        };
+        if !is_allowed {
+            return Err(fatal!("transport '{protocol}' not allowed"));
+        }
+        Ok(())
+    }
+
     /// `None` for HTTP. Any other protocol is an error.
     pub fn local_path(&self) -> Result<Option<Vec<u8>>> {
         let first_part = self.url.split_str("/").next().unwrap_or_default();

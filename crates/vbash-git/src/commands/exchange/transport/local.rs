@@ -2,7 +2,8 @@
 
 use super::{Depth, Listing, RemoteRef, Request, ShallowUpdate, Transport, WHOLE_DEPTH};
 use crate::commands::exchange::reachable::{self, IdSet, commit_behind, stored_commit};
-use crate::paths::absolute;
+use crate::config::Scope;
+use crate::paths::{absolute, is_within};
 use crate::prelude::*;
 use crate::repository::git_dir_at;
 use crate::store::Incoming;
@@ -35,6 +36,28 @@ impl<'a> Local<'a> {
                 path.as_bstr()
             )
         })
+    }
+
+    /// Whether the repository's own settings keep a reference from those who fetch. The last one that
+    /// covers it decides.
+    fn hides(&self, name: &[u8]) -> Result<bool> {
+        let mut is_hidden = false;
+        for setting in self.repo.config.settings.iter() {
+            tick()?;
+            let is_rule = matches!(
+                &setting.key[..],
+                b"transfer.hiderefs" | b"uploadpack.hiderefs"
+            );
+            if !is_rule || setting.scope == Scope::Command {
+                continue;
+            }
+            let rule = setting.value.as_deref().unwrap_or_default();
+            let folder = rule.trim_start_with(|sign| matches!(sign, '!' | '^'));
+            if !folder.is_empty() && is_within(name, path::trim_slashes(folder)) {
+                is_hidden = !rule.starts_with(b"!");
+            }
+        }
+        Ok(is_hidden)
     }
 
     fn describe(&self, name: &[u8], id: Id) -> Result<RemoteRef> {
@@ -132,6 +155,7 @@ impl Transport for Local<'_> {
             if prefixes
                 .iter()
                 .any(|start| reference.name.starts_with(start))
+                && !self.hides(&reference.name)?
             {
                 listing.add(self.describe(&reference.name, reference.id)?)?;
             }

@@ -31,6 +31,7 @@ pub fn connect<'a>(
     address: &Address,
     base: &[u8],
 ) -> Result<Box<dyn Transport + 'a>> {
+    address.require_allowed(cx, config)?;
     match address.local_path()? {
         Some(path) => Ok(Box::new(Local::require(cx, base, &path)?)),
         None => connect_over_http(cx, config, address),

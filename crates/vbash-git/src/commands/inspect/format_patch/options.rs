@@ -244,6 +244,10 @@ impl Settings {
         for (slot, key) in texts.into_iter().filter(|(slot, _)| slot.is_none()) {
             *slot = config.get(key).map(<[u8]>::to_vec);
         }
+        if self.longest_name.is_none() {
+            let configured = config.get("format.filenamemaxlength");
+            self.longest_name = configured.map(count).transpose()?;
+        }
         let [to, cc] = &mut self.recipients;
         for (list, key) in [
             (&mut self.headers, "format.headers"),

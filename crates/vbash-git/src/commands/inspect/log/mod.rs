@@ -29,6 +29,8 @@ pub struct Settings {
     implies_patch: bool,
     /// But not for other commits.
     patches_only_merges: bool,
+    /// Whether `log.diffMerges` may replace `merges`.
+    has_usual_merges: bool,
 }
 
 impl HasWalk for Settings {
@@ -106,7 +108,8 @@ pub const OPTIONS: &[Opt<Settings>] = &[
         |s| s.walks_log = true,
     ),
     Opt::flag("-m", "compare a merge with each parent", |s| {
-        s.merges = Some(Merges::EachParent)
+        s.merges = Some(Merges::EachParent);
+        s.has_usual_merges = true;
     }),
     Opt::flag("--cc", "compare it with all at once", |s| {
         s.compare_merges(Merges::Combined)
@@ -120,24 +123,16 @@ pub const OPTIONS: &[Opt<Settings>] = &[
         "off|first-parent|separate|combined|dense-combined",
         "what to show of a merge",
         |s, form| {
-            s.diff.keeps_trivial_hunks = matches!(form, b"c" | b"combined");
             s.patches_only_merges = true;
-            s.compare_merges(match form {
-                b"off" | b"none" => Merges::Nothing,
-                b"1" | b"first-parent" => Merges::FirstParent,
-                b"m" | b"on" | b"separate" => Merges::EachParent,
-                b"c" | b"combined" | b"cc" | b"dense-combined" => Merges::Combined,
-                _ => {
-                    return Err(fatal!(
-                        "unsupported value for '--diff-merges': '{}'",
-                        form.as_bstr()
-                    ));
-                }
-            });
+            s.set_merges(form)?;
+            s.implies_patch = s.merges != Some(Merges::Nothing);
             Ok(())
         },
     ),
-    Opt::flag("--no-diff-merges", "", |s| s.merges = Some(Merges::Nothing)),
+    Opt::flag("--no-diff-merges", "", |s| {
+        s.merges = Some(Merges::Nothing);
+        s.has_usual_merges = false;
+    }),
     Opt::flag(
         "--full-diff",
         "show all changes of the commits that the paths select",
@@ -161,7 +156,36 @@ pub const OPTIONS: &[Opt<Settings>] = &[
 impl Settings {
     fn compare_merges(&mut self, merges: Merges) {
         self.merges = Some(merges);
-        self.implies_patch = merges != Merges::Nothing;
+        self.has_usual_merges = false;
+        self.implies_patch = true;
+    }
+
+    fn set_merges(&mut self, form: &[u8]) -> Result<()> {
+        self.diff.keeps_trivial_hunks = matches!(form, b"c" | b"combined");
+        self.has_usual_merges = matches!(form, b"m" | b"on");
+        self.merges = Some(match form {
+            b"off" | b"none" => Merges::Nothing,
+            b"1" | b"first-parent" => Merges::FirstParent,
+            b"m" | b"on" | b"separate" => Merges::EachParent,
+            b"c" | b"combined" | b"cc" | b"dense-combined" => Merges::Combined,
+            _ => {
+                return Err(fatal!(
+                    "unsupported value for '--diff-merges': '{}'",
+                    form.as_bstr()
+                ));
+            }
+        });
+        Ok(())
+    }
+
+    /// Applies the settings that are for people, and not for scripts.
+    pub fn configure(&mut self, repo: &Repo) -> Result<()> {
+        if self.has_usual_merges
+            && let Some(form) = repo.config.get("log.diffmerges")
+        {
+            self.set_merges(form)?;
+        }
+        self.style.configure(repo)
     }
 
     /// Works out what follows from the options together, and gives the operands.
@@ -194,13 +218,12 @@ impl Settings {
 }
 
 fn reflog(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
-    if settings
-        .walk
-        .words
-        .first()
-        .is_some_and(|word| word == b"show")
-    {
-        settings.walk.words.remove(0);
+    match &settings.walk.words[..] {
+        [verb, ..] if verb == b"show" => drop(settings.walk.words.remove(0)),
+        [verb, ..] if matches!(&verb[..], b"delete" | b"exists" | b"expire") => {
+            return Err(fatal!("'git reflog {}' is not supported", verb.as_bstr()));
+        }
+        _ => {}
     }
     settings.style.layout.get_or_insert(Layout::OneLine);
     settings.style.abbreviates.get_or_insert(true);
@@ -209,7 +232,7 @@ fn reflog(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
 }
 
 pub fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
-    settings.style.configure(repo)?;
+    settings.configure(repo)?;
     let args = settings.settle(args);
     let selection = Selection::parse(repo, args)?.or_head(repo)?;
     settings.with_history(repo, &selection, |history| {

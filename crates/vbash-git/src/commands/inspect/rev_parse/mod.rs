@@ -1,13 +1,15 @@
 //! `git rev-parse`
 
+mod answers;
+mod parseopt;
 mod places;
 
+use self::answers::Answers;
 use self::places::{from_here, git_path, nearby, print_place, superproject};
 use crate::cli::{Args, Row, Subcommand};
 use crate::paths::is_within;
 use crate::prelude::*;
 use crate::refs::listing::Language;
-use crate::revision::unknown_argument;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Form {
@@ -39,10 +41,12 @@ pub struct Settings {
     is_quiet: bool,
     hides_revisions: bool,
     hides_paths: bool,
+    hides_flags: bool,
+    quotes: bool,
     default: Option<Vec<u8>>,
 }
 
-/// `--sq-quote` takes all that follows as text, and needs no repository.
+/// `--sq-quote` and `--parseopt` read what follows in their own ways, and need no repository.
 pub struct RevParse;
 
 impl Subcommand for RevParse {
@@ -55,22 +59,23 @@ impl Subcommand for RevParse {
     }
 
     fn run(&self, cx: &Context, args: Vec<Vec<u8>>) -> Result<()> {
-        let Some((_, words)) = args
-            .split_first()
-            .filter(|(first, _)| *first == b"--sq-quote")
-        else {
-            return ROW.run(cx, args);
-        };
-        words
-            .iter()
-            .try_for_each(|word| cx.out.write(&bytes![" ", Language::Shell.quote(word)]))?;
-        cx.out.byte(b'\n')
+        match &args[..] {
+            [mode, words @ ..] if mode == b"--sq-quote" => {
+                for word in words {
+                    cx.out.write(&bytes![" ", Language::Shell.quote(word)])?;
+                }
+                cx.out.byte(b'\n')
+            }
+            [mode, rest @ ..] if mode == b"--parseopt" => parseopt::PARSEOPT.run(cx, rest.to_vec()),
+            [only] if only == b"--local-env-vars" => cx.out.line(&local_variables()),
+            _ => ROW.run(cx, args),
+        }
     }
 }
 
 static ROW: Row<Settings> = Row::new(
     "git rev-parse",
-    "[OPTION]... [NAME]...\n--sq-quote [WORD]...",
+    "[OPTION]... [NAME]...\n--sq-quote [WORD]...\n--parseopt [OPTION]... -- [ARG]...",
     "Resolve names, and describe the repository",
     &[OPTIONS],
     run,
@@ -93,14 +98,16 @@ const LOCAL_VARIABLES: &str = "ALTERNATE_OBJECT_DIRECTORIES CONFIG CONFIG_PARAME
     WORK_TREE IMPLICIT_WORK_TREE GRAFT_FILE INDEX_FILE NO_REPLACE_OBJECTS REPLACE_REF_BASE PREFIX \
     INTERNAL_SUPER_PREFIX SHALLOW_FILE COMMON_DIR";
 
+fn local_variables() -> Vec<u8> {
+    let names = LOCAL_VARIABLES.split(' ');
+    bstr::join("\n", names.map(|name| format!("GIT_{name}")))
+}
+
 const OPTIONS: &[Opt<Settings>] = &[
     fact!(
         "--local-env-vars",
         "the variables that name a repository",
-        |_| Ok(bstr::join(
-            "\n",
-            LOCAL_VARIABLES.split(' ').map(|name| format!("GIT_{name}"))
-        ))
+        |_| Ok(local_variables())
     ),
     Opt::operand(|s, word| push(&mut s.requests, Request::Word(word.to_vec(), s.form))),
     Opt::flag("--verify", "require exactly one valid name", |s| {
@@ -150,7 +157,11 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--no-revs", "leave out revisions", |s| {
         s.hides_revisions = true
     }),
-    Opt::flag("--no-flags --end-of-options", "", |_| {}),
+    Opt::flag("--no-flags", "", |s| s.hides_flags = true),
+    Opt::flag("--end-of-options", "", |_| {}),
+    Opt::flag("--sq", "quote for the shell, on one line", |s| {
+        s.quotes = true
+    }),
     Opt::value(
         "--default",
         "NAME",
@@ -266,86 +277,31 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     if let Some(name) = settings.default.take().filter(|_| !has_words) {
         settings.requests.push(Request::Word(name, settings.form));
     }
+    let mut answers = Answers {
+        repo,
+        settings: &settings,
+        is_negated: false,
+    };
     let mut is_absolute = None;
-    let mut is_negated = false;
-    let (out, mut verified) = (&repo.cx.out, Vec::new());
+    let mut verified = Vec::new();
     for request in &settings.requests {
         match request {
-            Request::Fact(answer) => out.line(&answer(repo)?)?,
+            Request::Fact(answer) => repo.cx.out.line(&answer(repo)?)?,
             Request::Place(answer) => print_place(repo, &answer(repo)?, is_absolute)?,
             Request::GitPath(name) => print_place(repo, &git_path(repo, name), is_absolute)?,
             Request::Absolute(is_asked) => is_absolute = Some(*is_asked),
-            Request::Date(option, date) => writeln!(
-                out,
-                "{option}={}",
-                crate::pretty::date::parse_limit(repo.cx, date)?
-            )?,
-            Request::Not => is_negated = !is_negated,
-            Request::Word(word, _) if settings.verifies => verified.push(word),
-            Request::Word(word, form) => match repo.tips(word)? {
-                Some(_) if settings.hides_revisions => {}
-                // A range is shown from its end.
-                Some(mut tips) => {
-                    tips.sort_by_key(|tip| (tip.is_hidden, tip.is_left));
-                    tips.retain(|tip| word != b"--all" || tip.name != b"HEAD");
-                    tips.iter().try_for_each(|tip| {
-                        print(
-                            repo,
-                            if tip.is_hidden != is_negated { "^" } else { "" },
-                            tip.id,
-                            &tip.name,
-                            *form,
-                        )
-                    })?
-                }
-                None if settings.hides_paths => {}
-                None if args.paths.is_some() => {
-                    return Err(fatal!("bad revision '{}'", word.as_bstr()));
-                }
-                None if repo.is_existing_path(word)? => out.line(word)?,
-                None => return out.line(word).and(Err(unknown_argument(word))),
-            },
-        }
-    }
-    if !settings.verifies {
-        return args
-            .paths
-            .iter()
-            .flat_map(|paths| {
-                [&b"--"[..]]
-                    .into_iter()
-                    .chain(paths.iter().map(Vec::as_slice))
-            })
-            .try_for_each(|word| out.line(word));
-    }
-    let found = if let [word] = verified[..] {
-        repo.resolve(word).optional()?.flatten().zip(Some(word))
-    } else {
-        None
-    };
-    match found {
-        Some((id, word)) => print(repo, "", id, word, settings.form),
-        None if settings.is_quiet => exit(repo.cx, 1),
-        None => Err(fatal!("Needed a single revision")),
-    }
-}
-
-fn print(repo: &Repo, mark: &str, id: Id, name: &[u8], form: Form) -> Result<()> {
-    let text = match form {
-        Form::Id => id.to_string().into(),
-        Form::AsTyped => name.to_vec(),
-        Form::Short(digits) => repo.abbreviate(id, digits)?.into(),
-        Form::ShortName | Form::FullName => {
-            let Some(full) = repo.full_name(name)? else {
-                return Ok(());
-            };
-            let full = repo.refs.follow(&full)?.0;
-            if form == Form::ShortName {
-                repo.refs.shorten(&full)?
-            } else {
-                full
+            Request::Date(option, date) => {
+                let limit = crate::pretty::date::parse_limit(repo.cx, date)?;
+                answers.print("", format!("{option}={limit}").as_bytes())?
             }
+            Request::Not => answers.is_negated = !answers.is_negated,
+            Request::Word(word, _) if settings.verifies => verified.push(&word[..]),
+            Request::Word(word, form) => answers.word(word, *form, args.paths.is_some())?,
         }
-    };
-    repo.cx.out.line(&bytes![mark, text])
+    }
+    match &args.paths {
+        _ if settings.verifies => answers.verify(&verified),
+        Some(paths) if !settings.hides_paths => answers.paths(paths),
+        _ => Ok(()),
+    }
 }
