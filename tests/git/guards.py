@@ -5,6 +5,18 @@ from pathlib import Path
 from runners import VARIABLES, must, run, virtual
 
 
+def check_extension(binary: str, folder: Path) -> None:
+    """`git NAME` gives `git-NAME` none of git's own right to write in the repository."""
+    program = "echo 'git rev-parse HEAD > .git/refs/heads/planted' > /tmp/git-plant; chmod +x /tmp/git-plant"
+    script = f"{program}; PATH=$PATH:/tmp git plant"
+    planted = folder / ".git/refs/heads/planted"
+    assert "Read-only file system" in virtual(binary, script, folder, "rw").stderr
+    assert not planted.exists()
+    run([binary, "run", f"--workspace={folder}:rw", "--allow-git-write", "-c", script], folder, {})
+    assert planted.exists()
+    planted.unlink()
+
+
 def check_guards(binary: str, scratch: Path) -> None:
     """Real git runs a repository's programs and ours does not; a lock is respected; a timeout damages nothing."""
     folder = scratch / "guards"
@@ -40,3 +52,4 @@ def check_guards(binary: str, scratch: Path) -> None:
         assert run([*command, "-c", churn], folder, {}).status == 124
         leftovers = must("git fsck --strict --no-dangling; git status > /dev/null; find . -name '*.lock'", folder)
         assert leftovers.stdout == "", leftovers
+    check_extension(binary, folder)

@@ -19,6 +19,9 @@ fn find_outside_braces(name: &[u8], wanted: &[u8]) -> Option<usize> {
     })
 }
 
+/// In `main@{N}`, a number of this length is a time and no count.
+const TIMESTAMP_DIGITS: usize = 9;
+
 /// `main` and `1` for `main@{1}`.
 fn split_selector(name: &[u8]) -> Option<(&[u8], &[u8])> {
     name.strip_suffix(b"}")?.split_once_str("@{")
@@ -260,7 +263,7 @@ impl Repo<'_> {
         };
         let Some(name) = name else { return Ok(None) };
         let log = self.refs.log(&name)?;
-        let entry = match number::<usize>(selector) {
+        let entry = match number::<usize>(selector).filter(|_| selector.len() < TIMESTAMP_DIGITS) {
             Some(0) => return self.refs.get(&name),
             Some(back) => log.get(back),
             None => {

@@ -69,7 +69,7 @@ pub static CHECK_REF_FORMAT: Row<Settings> = Row::anywhere(
 );
 pub static VAR: Row<()> = Row::new(
     "git var",
-    "GIT_AUTHOR_IDENT|GIT_COMMITTER_IDENT|GIT_DEFAULT_BRANCH",
+    "GIT_AUTHOR_IDENT|GIT_COMMITTER_IDENT|GIT_DEFAULT_BRANCH|GIT_EDITOR",
     "Show who would commit",
     &[],
     variable,
@@ -211,6 +211,21 @@ fn variable(repo: &Repo, (): (), args: Args) -> Result<()> {
             .get("init.defaultbranch")
             .unwrap_or(b"master")
             .to_vec(),
+        b"GIT_EDITOR" => editor(repo)?,
         _ => return Err(wrong_usage("var")),
     })
+}
+
+fn editor(repo: &Repo) -> Result<Vec<u8>> {
+    let cx = repo.cx;
+    let has_screen = cx.var("TERM").is_some_and(|terminal| terminal != b"dumb");
+    let choices = [
+        cx.var("GIT_EDITOR"),
+        repo.config.get("core.editor").map(Vec::from),
+        cx.var("VISUAL").filter(|_| has_screen),
+        cx.var("EDITOR"),
+        has_screen.then(|| b"vi".to_vec()),
+    ];
+    let chosen = choices.into_iter().flatten().next();
+    chosen.ok_or_else(|| fatal!("Terminal is dumb, but EDITOR unset"))
 }

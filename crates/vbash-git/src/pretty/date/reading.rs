@@ -76,6 +76,11 @@ pub fn parse(cx: &Context, text: &[u8]) -> Result<Time> {
 
 /// The date of `--since` or `--until`. As in git, a day alone means the present time of day.
 pub fn parse_limit(cx: &Context, text: &[u8]) -> Result<i64> {
+    // Scripts also write it as in a revision.
+    let braced = text
+        .strip_prefix(b"@{")
+        .and_then(|rest| rest.strip_suffix(b"}"));
+    let text = braced.unwrap_or(text);
     let time = parse(cx, text)?;
     let time_of_day = |time: Time| {
         time.seconds

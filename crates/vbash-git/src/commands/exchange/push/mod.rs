@@ -86,15 +86,10 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
         Some(remote) => remote.clone(),
         None => push_remote(repo)?.ok_or_else(|| fatal!("No configured push destination."))?,
     };
-    let address = Address::for_pushing(&repo.config, &remote);
-    let Some(path) = address.local_path()? else {
-        return Err(fatal!(
-            "pushing over the network is not supported; this git only fetches from there"
-        ));
-    };
-    address.require_allowed(repo.cx, &repo.config)?;
-    let target = Local::require(repo.cx, &base_of(repo), &path)?.repo;
-    require_no_hooks(&target)?;
+    let mut targets = Buffer::new();
+    for address in Address::for_pushing(&repo.config, &remote) {
+        targets.push((open_target(repo, &address)?, address))?;
+    }
     let mut specs = refspec::from_words(words.get(1..).unwrap_or_default())?;
     if settings.deletes {
         if specs.is_empty() || specs.iter().any(|spec| spec.contains(&b':')) {
@@ -106,23 +101,36 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     if specs.is_empty() {
         specs = default_refspecs(repo, &mut settings, &remote)?;
     }
-    let mut push = Push {
-        repo,
-        settings: &settings,
-        remote: &remote,
-        target,
+    let is_configured = repo.config.is_on("push.followtags");
+    for (target, address) in targets.drain(..) {
+        let mut push = Push {
+            repo,
+            settings: &settings,
+            remote: &remote,
+            target,
+        };
+        let mut updates = Buffer::new();
+        for spec in &specs {
+            push.expand(&Refspec::split(spec), &mut updates)?;
+        }
+        if settings.follows_tags.unwrap_or(is_configured) {
+            push.follow_tags(&mut updates)?;
+        }
+        push.run(&updates, &address.shown())?;
+    }
+    Ok(())
+}
+
+fn open_target<'a>(repo: &Repo<'a>, address: &Address) -> Result<Repo<'a>> {
+    let Some(path) = address.local_path()? else {
+        return Err(fatal!(
+            "pushing over the network is not supported; this git only fetches from there"
+        ));
     };
-    let mut updates = Buffer::new();
-    for spec in &specs {
-        push.expand(&Refspec::split(spec), &mut updates)?;
-    }
-    if settings
-        .follows_tags
-        .unwrap_or(repo.config.is_on("push.followtags"))
-    {
-        push.follow_tags(&mut updates)?;
-    }
-    push.run(&updates, &address.shown())
+    address.require_allowed(repo.cx, &repo.config)?;
+    let target = Local::require(repo.cx, &base_of(repo), &path)?.repo;
+    require_no_hooks(&target)?;
+    Ok(target)
 }
 
 fn push_remote(repo: &Repo) -> Result<Option<Vec<u8>>> {

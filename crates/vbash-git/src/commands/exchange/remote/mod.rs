@@ -118,7 +118,7 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         [b"get-url", name] if settings.is_for_push => repo
             .cx
             .out
-            .line(&Address::for_pushing(&repo.config, name).url),
+            .line(&Address::for_pushing(&repo.config, name)[0].url),
         [b"get-url", name] => repo
             .cx
             .out
@@ -164,12 +164,9 @@ fn list(repo: &Repo, settings: &Settings) -> Result<()> {
                 Address::of_remote(&repo.config, name).url,
                 " (fetch)"
             ])?;
-            out.line(&bytes![
-                name,
-                "\t",
-                Address::for_pushing(&repo.config, name).url,
-                " (push)"
-            ])?;
+            for address in Address::for_pushing(&repo.config, name) {
+                out.line(&bytes![name, "\t", address.url, " (push)"])?;
+            }
         } else {
             out.line(name)?;
         }

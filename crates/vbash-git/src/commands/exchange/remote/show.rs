@@ -63,10 +63,9 @@ pub fn show(repo: &Repo, name: &[u8]) -> Result<()> {
         "  Fetch URL: ",
         Address::of_remote(&repo.config, name).url
     ])?;
-    out.line(&bytes![
-        "  Push  URL: ",
-        Address::for_pushing(&repo.config, name).url
-    ])?;
+    for address in Address::for_pushing(&repo.config, name) {
+        out.line(&bytes!["  Push  URL: ", address.url])?;
+    }
     let head = listing
         .head_branch()
         .filter(|_| listing.unborn_branch.is_none());

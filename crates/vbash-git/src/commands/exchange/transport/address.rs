@@ -23,15 +23,22 @@ impl Address {
         Self::new(config, configured.unwrap_or(remote))
     }
 
-    pub fn for_pushing(config: &Config, remote: &[u8]) -> Self {
-        let first = |name: &str| config.all(bytes!["remote.", remote, name]).next();
-        if let Some(url) = first(".pushurl") {
-            return Self::new(config, url);
+    /// A push goes to each of these. There is at least one.
+    pub fn for_pushing(config: &Config, remote: &[u8]) -> Vec<Self> {
+        let all = |name: &str| Vec::from_iter(config.all(bytes!["remote.", remote, name]));
+        let mut urls = all(".pushurl");
+        if urls.is_empty() {
+            urls = all(".url");
+            urls.extend(urls.is_empty().then_some(remote));
+            let rewritten = urls
+                .iter()
+                .filter_map(|url| rewrite(config, url, ".pushinsteadof"));
+            let rewritten: Vec<_> = rewritten.map(|url| Self { url }).collect();
+            if !rewritten.is_empty() {
+                return rewritten;
+            }
         }
-        match rewrite(config, first(".url").unwrap_or(remote), ".pushinsteadof") {
-            Some(url) => Self { url },
-            None => Self::of_remote(config, remote),
-        }
+        urls.iter().map(|url| Self::new(config, url)).collect()
     }
 
     pub fn shown(&self) -> Vec<u8> {
