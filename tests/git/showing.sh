@@ -46,7 +46,7 @@ cd "$EXTRAS/people"; git -C .git -c mailmap.blob=HEAD:.mailmap shortlog -se HEAD
 cd "$EXTRAS/people"; git log --format='%w(30,2,4)%s%n%n%b%w()|%N' topic; git log --format='%w(0,3,1)%B' topic; git log --oneline --notes topic
 cd "$EXTRAS/people"; for o in '' :only :unfold :key=fixes,valueonly ':keyonly,separator=%x2C ' :key_value_separator==; do git log --format="[%(trailers$o)]" topic; done
 cd "$EXTRAS/people"; git log --pretty=email --no-notes topic; git log --pretty=mboxrd -p -1 topic~2; git log --pretty=email --stat -p -2 topic; git log --pretty=reference --color -2
-cd "$EXTRAS/people"; git shortlog -w40,1,3 topic; git shortlog -sc --all; git shortlog --group=author --group=trailer:co-authored-by -ne topic; git shortlog --format='%h %ad' --date=short --group=%cs topic; git log topic | git shortlog; git shortlog
+cd "$EXTRAS/people"; git shortlog -w40,1,3 topic; git shortlog -sc --all; git shortlog --group=author --group=trailer:co-authored-by -ne topic; git shortlog --format='%h %ad' --date=short --group=%cs topic; git log topic | git shortlog; : | git shortlog
 cd "$EXTRAS/people"; git format-patch --stdout --no-binary v1.0..topic; git format-patch --stdout -1 -s --rfc -v2 --to=a@example.test --cc=b --cc=c --from topic~2; git format-patch --stdout -k -p -1 --zero-commit --no-signature topic~1
 cd "$EXTRAS/people"; git format-patch --stdout --cover-letter --no-binary --start-number 9 --base=v1.0 --in-reply-to=x@y -s v1.0..topic; git format-patch --stdout --ignore-if-in-upstream main..topic; git format-patch --stdout arm/a
 cd "$EXTRAS/people"; out=$(mktemp -d); git format-patch --root --no-binary -o "$out/new" topic | sed 's,.*/,,'; cat "$out"/new/*; rm -r "$out"

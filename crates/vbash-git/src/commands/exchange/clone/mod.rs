@@ -252,6 +252,10 @@ impl Cloning<'_> {
         };
         let repo = Repo::open(cx, cx.canonicalize(&git_dir)?, work_tree, None)?;
         let repo = self.get_objects(repo, layout)?;
+        let is_cut = settings.depth.is_none() && !repo.shallow.is_empty();
+        if is_cut && repo.config.is_on("clone.rejectshallow") {
+            return Err(fatal!("source repository is shallow, reject to clone."));
+        }
         layout.write_references(&repo)?;
         if !settings.is_bare {
             self.check_out(&reopen(&repo)?, layout, &bytes!["clone: from ", shown_url])?;

@@ -200,6 +200,7 @@ fn all_remotes(repo: &Repo) -> Vec<Vec<u8>> {
         if let Some(name) = rest.and_then(|rest| rest.strip_suffix(b".url"))
             && !names.iter().any(|known| known == name)
             && !repo.config.is_on(&remote_key(name, "skipfetchall"))
+            && !repo.config.is_on(&remote_key(name, "skipdefaultupdate"))
         {
             names.push(name.to_vec());
         }

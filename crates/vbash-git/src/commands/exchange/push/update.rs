@@ -5,7 +5,7 @@ use crate::commands::exchange::download::{self, download};
 use crate::commands::exchange::reachable::commit_behind;
 use crate::commands::exchange::refspec::Refspec;
 use crate::commands::exchange::reopen;
-use crate::commands::exchange::transport::{Local, Transport};
+use crate::commands::exchange::transport::{Local, Transport, is_hidden};
 use crate::prelude::*;
 use crate::refs::without_category;
 
@@ -81,7 +81,14 @@ impl Push<'_> {
                 return ours("stale info");
             }
         }
+        if is_hidden(&self.target, "receive", name)? {
+            return theirs("deny updating a hidden ref");
+        }
         let config = &self.target.config;
+        let may_move_current = matches!(
+            config.get("receive.denycurrentbranch"),
+            Some(b"ignore" | b"warn" | b"false")
+        );
         let is_branch = name.starts_with(b"refs/heads/");
         if let (Some(old), Some(new)) = (old, update.new) {
             let is_forced = update.is_forced || self.settings.has_lease;
@@ -106,7 +113,9 @@ impl Push<'_> {
             None if self.target.refs.head()?.branch.as_ref() == Some(name) => {
                 theirs("deletion of the current branch prohibited")
             }
-            _ if self.target.work_tree_on(name)?.is_some() => {
+            _ if !(may_move_current && update.new.is_some())
+                && self.target.work_tree_on(name)?.is_some() =>
+            {
                 theirs("branch is currently checked out")
             }
             Some(new) if is_branch && commit_behind(&self.repo.store, new)? != Some(new) => {

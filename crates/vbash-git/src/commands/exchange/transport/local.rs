@@ -38,28 +38,6 @@ impl<'a> Local<'a> {
         })
     }
 
-    /// Whether the repository's own settings keep a reference from those who fetch. The last one that
-    /// covers it decides.
-    fn hides(&self, name: &[u8]) -> Result<bool> {
-        let mut is_hidden = false;
-        for setting in self.repo.config.settings.iter() {
-            tick()?;
-            let is_rule = matches!(
-                &setting.key[..],
-                b"transfer.hiderefs" | b"uploadpack.hiderefs"
-            );
-            if !is_rule || setting.scope == Scope::Command {
-                continue;
-            }
-            let rule = setting.value.as_deref().unwrap_or_default();
-            let folder = rule.trim_start_with(|sign| matches!(sign, '!' | '^'));
-            if !folder.is_empty() && is_within(name, path::trim_slashes(folder)) {
-                is_hidden = !rule.starts_with(b"!");
-            }
-        }
-        Ok(is_hidden)
-    }
-
     fn describe(&self, name: &[u8], id: Id) -> Result<RemoteRef> {
         let (target, _) = self.repo.refs.follow(name)?;
         let (peeled, _) = self.repo.peel(id)?;
@@ -142,6 +120,26 @@ impl<'a> Local<'a> {
     }
 }
 
+/// Whether a repository's own settings keep a reference from the users of `service`. The last one
+/// that covers it decides.
+pub fn is_hidden(repo: &Repo, service: &str, name: &[u8]) -> Result<bool> {
+    let mut is_hidden = false;
+    for setting in repo.config.settings.iter() {
+        tick()?;
+        let section = setting.key.strip_suffix(b".hiderefs").unwrap_or_default();
+        let is_rule = section == b"transfer" || section == service.as_bytes();
+        if !is_rule || setting.scope == Scope::Command {
+            continue;
+        }
+        let rule = setting.value.as_deref().unwrap_or_default();
+        let folder = rule.trim_start_with(|sign| matches!(sign, '!' | '^'));
+        if !folder.is_empty() && is_within(name, path::trim_slashes(folder)) {
+            is_hidden = !rule.starts_with(b"!");
+        }
+    }
+    Ok(is_hidden)
+}
+
 impl Transport for Local<'_> {
     fn list(&mut self, prefixes: &[Vec<u8>]) -> Result<Listing> {
         let mut listing = Listing::default();
@@ -155,7 +153,7 @@ impl Transport for Local<'_> {
             if prefixes
                 .iter()
                 .any(|start| reference.name.starts_with(start))
-                && !self.hides(&reference.name)?
+                && !is_hidden(&self.repo, "uploadpack", &reference.name)?
             {
                 listing.add(self.describe(&reference.name, reference.id)?)?;
             }

@@ -10,7 +10,7 @@ mod packet;
 mod protocol;
 
 pub use self::address::{Address, base_of, default_remote, without_credentials};
-pub use self::local::Local;
+pub use self::local::{Local, is_hidden};
 use crate::config::Config;
 use crate::prelude::*;
 use crate::refs;
