@@ -23,15 +23,22 @@ impl Address {
         Self::new(config, configured.unwrap_or(remote))
     }
 
-    pub fn for_pushing(config: &Config, remote: &[u8]) -> Self {
-        let first = |name: &str| config.all(bytes!["remote.", remote, name]).next();
-        if let Some(url) = first(".pushurl") {
-            return Self::new(config, url);
+    /// A push goes to each of these. There is at least one.
+    pub fn for_pushing(config: &Config, remote: &[u8]) -> Vec<Self> {
+        let all = |name: &str| Vec::from_iter(config.all(bytes!["remote.", remote, name]));
+        let mut urls = all(".pushurl");
+        if urls.is_empty() {
+            urls = all(".url");
+            urls.extend(urls.is_empty().then_some(remote));
+            let rewritten = urls
+                .iter()
+                .filter_map(|url| rewrite(config, url, ".pushinsteadof"));
+            let rewritten: Vec<_> = rewritten.map(|url| Self { url }).collect();
+            if !rewritten.is_empty() {
+                return rewritten;
+            }
         }
-        match rewrite(config, first(".url").unwrap_or(remote), ".pushinsteadof") {
-            Some(url) => Self { url },
-            None => Self::of_remote(config, remote),
-        }
+        urls.iter().map(|url| Self::new(config, url)).collect()
     }
 
     pub fn shown(&self) -> Vec<u8> {
@@ -47,6 +54,29 @@ impl Address {
 
     pub fn is_file_url(&self) -> bool {
         self.url.starts_with(b"file://")
+    }
+
+    /// Fails if `GIT_ALLOW_PROTOCOL`, or else a setting, rules its protocol out.
+    pub fn require_allowed(&self, cx: &Context, config: &Config) -> Result<()> {
+        let protocol = match self.local_path()? {
+            Some(_) => "file",
+            None if self.url.starts_with(b"https") => "https",
+            None => "http",
+        };
+        let policy = config.get(format!("protocol.{protocol}.allow"));
+        let is_allowed = match (
+            cx.var("GIT_ALLOW_PROTOCOL"),
+            policy.or(config.get("protocol.allow")),
+        ) {
+            (Some(list), _) => list.split_str(":").any(|name| name == protocol.as_bytes()),
+            (None, Some(b"never")) => false,
+            (None, Some(b"user")) => cx.var("GIT_PROTOCOL_FROM_USER").is_none_or(|on| on != b"0"),
+            (None, _) => true,
+        };
+        if !is_allowed {
+            return Err(fatal!("transport '{protocol}' not allowed"));
+        }
+        Ok(())
     }
 
     /// `None` for HTTP. Any other protocol is an error.

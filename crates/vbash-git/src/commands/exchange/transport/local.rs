@@ -2,7 +2,8 @@
 
 use super::{Depth, Listing, RemoteRef, Request, ShallowUpdate, Transport, WHOLE_DEPTH};
 use crate::commands::exchange::reachable::{self, IdSet, commit_behind, stored_commit};
-use crate::paths::absolute;
+use crate::config::Scope;
+use crate::paths::{absolute, is_within};
 use crate::prelude::*;
 use crate::repository::git_dir_at;
 use crate::store::Incoming;
@@ -119,6 +120,26 @@ impl<'a> Local<'a> {
     }
 }
 
+/// Whether a repository's own settings keep a reference from the users of `service`. The last one
+/// that covers it decides.
+pub fn is_hidden(repo: &Repo, service: &str, name: &[u8]) -> Result<bool> {
+    let mut is_hidden = false;
+    for setting in repo.config.settings.iter() {
+        tick()?;
+        let section = setting.key.strip_suffix(b".hiderefs").unwrap_or_default();
+        let is_rule = section == b"transfer" || section == service.as_bytes();
+        if !is_rule || setting.scope == Scope::Command {
+            continue;
+        }
+        let rule = setting.value.as_deref().unwrap_or_default();
+        let folder = rule.trim_start_with(|sign| matches!(sign, '!' | '^'));
+        if !folder.is_empty() && is_within(name, path::trim_slashes(folder)) {
+            is_hidden = !rule.starts_with(b"!");
+        }
+    }
+    Ok(is_hidden)
+}
+
 impl Transport for Local<'_> {
     fn list(&mut self, prefixes: &[Vec<u8>]) -> Result<Listing> {
         let mut listing = Listing::default();
@@ -132,6 +153,7 @@ impl Transport for Local<'_> {
             if prefixes
                 .iter()
                 .any(|start| reference.name.starts_with(start))
+                && !is_hidden(&self.repo, "uploadpack", &reference.name)?
             {
                 listing.add(self.describe(&reference.name, reference.id)?)?;
             }

@@ -10,7 +10,7 @@ mod packet;
 mod protocol;
 
 pub use self::address::{Address, base_of, default_remote, without_credentials};
-pub use self::local::Local;
+pub use self::local::{Local, is_hidden};
 use crate::config::Config;
 use crate::prelude::*;
 use crate::refs;
@@ -31,6 +31,7 @@ pub fn connect<'a>(
     address: &Address,
     base: &[u8],
 ) -> Result<Box<dyn Transport + 'a>> {
+    address.require_allowed(cx, config)?;
     match address.local_path()? {
         Some(path) => Ok(Box::new(Local::require(cx, base, &path)?)),
         None => connect_over_http(cx, config, address),
