@@ -15,6 +15,7 @@ import re
 import shlex
 import sys
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,6 +58,7 @@ NAMES = ["a", "b", "c", "d", "e"]
 # Without -T, coreutils 9.1 puts a simple backup in the working folder, and not beside its file.
 BACKUPS = ["-b", "-b", "--backup=numbered", "--backup=simple -T", "--backup=none", "-S .old"]
 CLOSING_MODES = ["-m 644", "-m 500", "-m u=rw,g+X"]
+INTO_ITSELF = "cannot copy a directory, .* into itself"
 OPTIONS = {
     "cp": [
         *"-r -r -r -r -a -a -a -d -L -P -H -l -s -f -f -i -n -u -p -x --parents --remove-destination".split(),
@@ -159,6 +161,9 @@ class Generator(random.Random):
             choices = [option for option in choices if option not in CLOSING_MODES]
         options = self.choices(choices, k=self.choice([0, 1, 1, 2, 2, 3, 4]))
         operands = [self.operand(exists=0.95) for _ in range(self.choice([1, 1, 1, 2, 2, 3]))]
+        # The real mv links a source that it skipped before to its own destination, which changes the folder's time.
+        if tool == "mv" and "-u" in options:
+            operands = list(dict.fromkeys(operands))
         # The way to `$far` is not the same on both sides.
         may_go_far = self.is_on_mount and "-sr" not in options
         if may_go_far and self.chance(0.2):
@@ -227,54 +232,64 @@ def names(tree: list[str]) -> set[str]:
     return {line.partition(": ")[0] for line in tree if ": " in line}
 
 
+def links(tree: list[str]) -> set[str]:
+    return names([line for line in tree if ": l " in line])
+
+
 def says(side: Outcome, pattern: str) -> bool:
     return any(re.search(pattern, line) for line in side.messages)
 
 
 def is_one_name_behind_link(before: Outcome, virtual: Outcome) -> bool:
     """Whether two paths that end alike were called the same file, where a folder of either may be a symbolic link."""
-    links = {Path(line.partition(": ")[0]).name for line in before.tree if ": l " in line}
+    link_names = {Path(link).name for link in links(before.tree)}
     for line in virtual.messages:
         if match := re.search(r"'(.*)' and '(.*)' are the same file", line):
             source, target = map(Path, match.groups())
-            if source.name == target.name and links & {source.parent.name, target.parent.name}:
+            if source.name == target.name and link_names & {source.parent.name, target.parent.name}:
                 return True
     return False
 
 
-def is_known_difference(command: Command, before: Outcome, real: Outcome, virtual: Outcome) -> bool:
-    """docs/compatibility.md describes these. The trees differ from here on."""
+def known_difference(command: Command, before: Outcome, real: Outcome, virtual: Outcome) -> str | None:
+    """Names the difference, if it is one that docs/compatibility.md describes. The trees differ from here on."""
+    words = command.text.split()
     # The real ln follows some loops of links for ever.
     if real.status == "124":
-        return True
+        return "endless loop"
     # The real tools remove the destination first, even if the way to the source leads through it.
     if says(real, "cannot open .* for reading: No such file") and names(before.tree) - names(real.tree):
-        return True
+        return "source removed"
     # Coreutils 9.1 also puts a backup in the working folder if it cannot read the destination's.
     if any(re.search(r"/here/[^/]+(~|\.old)$", name) for name in names(real.tree) - names(virtual.tree)):
         if any(": d 300 " in line for line in before.tree):
-            return True
+            return "misplaced backup"
     # Once the real cp has made one source's parents, it can take the next source's destination to be missing.
-    if "--parents" in command.text and says(real, "^cp: cannot create .*: File exists"):
-        return True
+    if "--parents" in words and says(real, "^cp: cannot create .*: File exists"):
+        return "--parents"
+    # With -f, the real cp replaces a link that leads round in a loop, in spite of -n.
+    if {"cp", "-f", "-n"} <= set(words) and links(before.tree) & links(virtual.tree) - links(real.tree):
+        return "-n overridden"
     if virtual.status == "0":
-        return False
+        return None
     # The real tools hold the destination open, so they go on after one source has taken away the path to it.
     if says(virtual, "^the destination has gone"):
-        return True
+        return "destination gone"
     if says(virtual, "^ln: .* would point at itself"):
-        return True
+        return "link to itself"
     if is_one_name_behind_link(before, virtual) and not says(real, "are the same file"):
-        return True
+        return "same file behind a link"
     if real.status == "0":
-        return False
+        return None
     # How much is copied before this is noticed depends on the order of a folder's entries.
-    if says(virtual, "cannot copy a directory, .* into itself"):
-        return True
+    if says(virtual, INTO_ITSELF) and says(real, INTO_ITSELF):
+        return "copy into itself"
     # Where the real tools fail after they have removed a destination, or renamed it to its backup, these keep it.
     kept = names(virtual.tree) - names(real.tree)
     renamed = {re.sub(r"(~|\.old|\.~\d+~)$", "", name) for name in names(real.tree)}
-    return not says(virtual, "^rm: ") and bool(kept & (names(before.tree) | renamed))
+    if words[0] != "rm" and kept & (names(before.tree) | renamed):
+        return "destination kept"
+    return None
 
 
 def compared_lines(side: Outcome, args: argparse.Namespace) -> list[str]:
@@ -285,22 +300,22 @@ def compared_lines(side: Outcome, args: argparse.Namespace) -> list[str]:
     return [f"status {side.status}", *tree, *(side.messages if args.messages else [])]
 
 
-def report(sequence: Sequence, real: list[Outcome], virtual: list[Outcome], args: argparse.Namespace) -> bool:
-    """Prints the first difference, and tells whether there is one."""
+def report(sequence: Sequence, real: list[Outcome], virtual: list[Outcome], args: argparse.Namespace) -> str:
+    """Gives `same`, the name of a known difference, or `different` after printing the first difference."""
     for index, sides in enumerate(zip(real, virtual, strict=True)):
         expected, actual = (compared_lines(side, args) for side in sides)
         if expected == actual:
             continue
-        if index > 0 and is_known_difference(sequence.commands[index], real[index - 1], *sides):
-            return False
+        if index > 0 and (known := known_difference(sequence.commands[index], real[index - 1], *sides)):
+            return known
         print("; ".join([*sequence.setup, *(command.text for command in sequence.commands[1:index])]))
         print(f"$ {sequence.commands[index].text}")
         for label, side in zip(("real", "virtual"), sides, strict=True):
             print(*(f"{label}: {line}\n" for line in side.messages), sep="", end="")
         changes = difflib.unified_diff(expected, actual, lineterm="", n=0)
         print(*(line for line in list(changes)[2:] if not line.startswith("@@")), "", sep="\n")
-        return True
-    return False
+        return "different"
+    return "same"
 
 
 def on_mount(binary: str, mode: str) -> cases.Runner:
@@ -326,7 +341,7 @@ def main() -> int:
     parser.add_argument("--messages", action="store_true", help="also compare the lines that the commands print")
     args = parser.parse_args()
 
-    generator, different = Generator(args.seed), 0
+    generator, verdicts = Generator(args.seed), Counter[str]()
     # The host does not hold root to permissions.
     generator.has_permissions = not args.mount or os.geteuid() != 0
     generator.is_on_mount = bool(args.mount)
@@ -337,7 +352,11 @@ def main() -> int:
             sequences = [generator.sequence() for _ in range(min(BATCH, args.count - done))]
             expected = outcomes(sequences, real, REAL_START)
             for compared in zip(sequences, expected, outcomes(sequences, virtual), strict=True):
-                different += report(*compared, args)
+                verdicts[report(*compared, args)] += 1
+    different = verdicts.pop("different", 0)
+    del verdicts["same"]
+    for name, count in verdicts.most_common():
+        print(f"{count} ended at a known difference: {name}")
     print(f"{args.count} sequences, {different} different")
     return 1 if different else 0
 

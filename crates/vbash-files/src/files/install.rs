@@ -99,6 +99,15 @@ const OPTIONS: &[Opt<Settings>] = &[
     super::security_context(),
 ];
 
+fn has_strip(cx: &Context) -> Result<bool> {
+    for folder in cx.var("PATH").unwrap_or_default().split_str(":") {
+        if cx.stat(&path::join(folder, b"strip")).optional()?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 struct Installer<'a> {
     cx: &'a Context<'a>,
     settings: &'a Settings,
@@ -123,6 +132,10 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         return Err(Error::usage(
             "options --compare (-C) and --strip are mutually exclusive",
         ));
+    }
+    // Or else each destination would be replaced, and then removed.
+    if settings.strips && settings.strip_program.is_none() && !has_strip(cx)? {
+        return Err(Error::from(Errno::NotFound).context("cannot run 'strip'"));
     }
     if settings.strip_program.is_some() && !settings.strips {
         cx.warn("WARNING: ignoring --strip-program option as -s option was not specified")?;

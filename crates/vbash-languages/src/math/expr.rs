@@ -15,6 +15,8 @@ pub(super) static EXPR: Tool<()> =
         .failure_status(2)
         .notes(NOTES);
 
+const WRITE_FAILURE: u8 = 3;
+
 const NOTES: &str = "\
 Operators, from the loosest to the tightest:  |   &   < <= = == != >= >   + -   * / %   STRING : REGEX
 Also: match STRING REGEX, substr STRING POSITION LENGTH, index STRING CHARS, length STRING, + TOKEN, ( EXPRESSION )
@@ -49,7 +51,8 @@ fn run(cx: &Context, (): (), args: Operands) -> Result<()> {
         )));
     }
     cx.set_status(is_null(&value).into());
-    cx.out.line(&value)
+    let written = cx.out.line(&value).and_then(|()| cx.out.flush());
+    written.map_err(|error| error.with_status(WRITE_FAILURE))
 }
 
 struct Evaluator<'a> {

@@ -33,6 +33,7 @@ pub(super) static PRINTENV: Tool<Settings> = Tool::new(
 pub(super) struct Settings {
     starts_empty: bool,
     ends_with_nul: bool,
+    lists_signals: bool,
     unset: Vec<Vec<u8>>,
     folder: Option<Vec<u8>>,
     to_split: Option<Vec<u8>>,
@@ -75,10 +76,12 @@ const OPTIONS: &[Opt<Settings>] = &[
         "give signals their default back",
         |s, list| s.dispose(list, Disposition::Default),
     ),
-    Opt::unsupported(
-        "-v --debug --block-signal --list-signal-handling",
-        "it is not implemented",
+    Opt::flag(
+        "--list-signal-handling",
+        "name the signals that the command ignores",
+        |s| s.lists_signals = true,
     ),
+    Opt::unsupported("-v --debug --block-signal", "it is not implemented"),
 ];
 
 impl Settings {
@@ -154,12 +157,25 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         .signals
         .iter()
         .for_each(|&(signal, disposition)| cx.set_disposition(signal, disposition));
+    if settings.lists_signals {
+        list_ignored_signals(cx)?;
+    }
     let operands = operands.collect();
     cx.set_status(if restarts {
         ENV.run(cx, operands)?
     } else {
         launch::exec(cx, operands, quote_value)?
     });
+    Ok(())
+}
+
+fn list_ignored_signals(cx: &Context) -> Result<()> {
+    for signal in Signal::all() {
+        if cx.disposition(signal) == Disposition::Ignore {
+            let (name, number) = (signal.name(), signal.number());
+            cx.write_stderr(format!("{name:<10} ({number:2}): IGNORE\n").as_bytes())?;
+        }
+    }
     Ok(())
 }
 

@@ -62,6 +62,7 @@ pub(super) fn split(mut text: &[u8], environment: &Environment) -> Result<Buffer
                 (name, text) = text
                     .strip_prefix(b"{")
                     .and_then(|rest| rest.split_once_str("}"))
+                    .filter(|(name, _)| is_name(name))
                     .ok_or_else(refusal)?;
                 if let Some(value) = environment.get(name) {
                     words.hold(Lease::new(value.len())?);
@@ -80,6 +81,14 @@ pub(super) fn split(mut text: &[u8], environment: &Environment) -> Result<Buffer
         return Err(Error::new("no terminating quote in -S string"));
     }
     word.map_or(Ok(()), |word| words.push(word)).map(|()| words)
+}
+
+fn is_name(text: &[u8]) -> bool {
+    let starts_well = text.first().is_some_and(|first| !first.is_ascii_digit());
+    starts_well
+        && text
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
 }
 
 fn escaped(letter: u8) -> Result<u8> {

@@ -15,6 +15,7 @@ pub(super) static TTY: Tool<bool> = Tool::new(
     )],
     tty,
 )
+.failure_status(3)
 .usage_status(2);
 
 fn tty(cx: &Context, is_silent: bool, operands: Operands) -> Result<()> {

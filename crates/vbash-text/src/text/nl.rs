@@ -142,7 +142,7 @@ impl Style {
             [b't', ..] => Self::WithText,
             [b'n', ..] => Self::None,
             [b'p', pattern @ ..] => Self::Matching(
-                Regex::new(pattern, Options::new(Syntax::Basic, cx.is_utf8()))?.into(),
+                Regex::new(pattern, Options::new(Syntax::LenientBasic, cx.is_utf8()))?.into(),
             ),
             _ => {
                 return Err(Error::usage(format_args!(

@@ -26,6 +26,7 @@ struct Parser<'a> {
     rows: Rows<'a>,
     apply: Apply<'a>,
     args: std::vec::IntoIter<Vec<u8>>,
+    syntax_status: Option<u8>,
 }
 
 /// What a long name stands for.
@@ -54,6 +55,7 @@ pub(super) fn parse<'a>(
         rows,
         apply,
         args: args.into_iter(),
+        syntax_status: tool.syntax_status,
     };
     let receiver = parser.find(|option| option.takes == Takes::Operand);
     let mut operands = Vec::new();
@@ -86,6 +88,13 @@ pub(super) fn parse<'a>(
 }
 
 impl Parser<'_> {
+    fn mistake(&self, message: std::fmt::Arguments) -> Error {
+        match self.syntax_status {
+            Some(status) => Error::usage(message).with_status(status),
+            None => Error::usage(message),
+        }
+    }
+
     fn options(&self) -> impl Iterator<Item = (usize, &'static Spelling)> {
         (0..).map_while(self.rows).enumerate()
     }
@@ -100,7 +109,7 @@ impl Parser<'_> {
             tick()?;
             let shown = char::from(*letter);
             let Some((row, option)) = self.match_short(*letter) else {
-                return Err(Error::usage(format_args!("invalid option -- '{shown}'")));
+                return Err(self.mistake(format_args!("invalid option -- '{shown}'")));
             };
             match option.takes {
                 Takes::Unsupported => return Err(unsupported(&format!("-{shown}"), option)),
@@ -110,9 +119,9 @@ impl Parser<'_> {
                 }
                 Takes::Value => {
                     let Some(value) = self.args.next() else {
-                        return Err(Error::usage(format_args!(
-                            "option requires an argument -- '{shown}'"
-                        )));
+                        return Err(
+                            self.mistake(format_args!("option requires an argument -- '{shown}'"))
+                        );
                     };
                     return (self.apply)(row, &[&value]);
                 }
@@ -158,9 +167,7 @@ impl Parser<'_> {
         match (option.takes, attached) {
             (Takes::Unsupported, _) => return Err(unsupported(name, option)),
             (Takes::Nothing | Takes::TwoValues, Some(_)) => {
-                return Err(Error::usage(format_args!(
-                    "option '{name}' doesn't allow an argument"
-                )));
+                return Err(self.mistake(format_args!("option '{name}' doesn't allow an argument")));
             }
             (Takes::TwoValues, None) => {
                 let first = self.next_value(name)?;
@@ -178,8 +185,8 @@ impl Parser<'_> {
 
     /// The next argument, as the value of the long option `name`.
     fn next_value(&mut self, name: &str) -> Result<Vec<u8>> {
-        let missing = || Error::usage(format_args!("option '{name}' requires an argument"));
-        self.args.next().ok_or_else(missing)
+        let value = self.args.next();
+        value.ok_or_else(|| self.mistake(format_args!("option '{name}' requires an argument")))
     }
 
     /// The full name and the meaning of the long option that `typed` names or abbreviates. `whole` is for messages.
@@ -199,16 +206,14 @@ impl Parser<'_> {
         let whole = whole.as_bstr();
         match candidates[..] {
             [only] => Ok(only),
-            [] => Err(Error::usage(format_args!(
-                "unrecognized option '--{whole}'"
-            ))),
+            [] => Err(self.mistake(format_args!("unrecognized option '--{whole}'"))),
             _ => {
                 let names: Vec<String> = candidates
                     .iter()
                     .map(|(name, _)| format!("'{name}'"))
                     .collect();
                 let names = names.join(" ");
-                Err(Error::usage(format_args!(
+                Err(self.mistake(format_args!(
                     "option '--{whole}' is ambiguous; possibilities: {names}"
                 )))
             }

@@ -64,6 +64,7 @@ pub(super) struct Description {
     pub(super) rewrite: fn(&mut Vec<Vec<u8>>) -> Result<()>,
     pub(super) failure_status: u8,
     pub(super) usage_status: u8,
+    pub(super) syntax_status: Option<u8>,
     pub(super) usage_hint: fn(&str) -> String,
 }
 
@@ -83,6 +84,7 @@ impl Description {
             rewrite: |_| Ok(()),
             failure_status: 1,
             usage_status: 1,
+            syntax_status: None,
             usage_hint: super::context::usage_hint,
         }
     }
@@ -150,6 +152,12 @@ impl<S> Tool<S> {
     /// The status for wrong usage and bad option values, where that differs from other failures.
     pub const fn usage_status(mut self, status: u8) -> Self {
         self.description.usage_status = status;
+        self
+    }
+
+    /// The status for an option that is unknown or lacks its value, where that differs from other wrong usage.
+    pub const fn syntax_status(mut self, status: u8) -> Self {
+        self.description.syntax_status = Some(status);
         self
     }
 

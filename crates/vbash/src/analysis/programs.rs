@@ -8,12 +8,12 @@ use super::{Analyzer, Visited, Word};
 
 /// They write no file and run no command, whatever their arguments are.
 const HARMLESS: &str = "arch b2sum base32 base64 basename basenc bc bzcat cat cksum clear cmp column comm cut date df \
-    diff diff3 dir dirname du echo egrep envsubst expand expr factor false fgrep file fmt fold free getconf getopt grep \
+    diff dir dirname du echo egrep envsubst expand expr factor false fgrep file fmt fold free getconf getopt grep \
     groups hd head hexdump hostname id join jq kill locale logname ls md5sum more nl nproc numfmt od paste pgrep pkill \
     pr printenv printf ps pwd readlink realpath rev seq sha1sum sha224sum sha256sum sha384sum sha512sum shasum sleep \
     stat strings sum sync tac tail test tput tr true tsort tty uname unexpand uptime uuidgen vdir wc which whoami xzcat \
     yes zcat zgrep \
-    bzcmp bzdiff bzegrep bzfgrep bzgrep cal col colrm getent look sdiff xzcmp xzdiff xzegrep xzfgrep xzgrep zcmp zdiff \
+    bzcmp bzdiff bzegrep bzfgrep bzgrep cal col colrm dircolors getent look pathchk xzcmp xzdiff xzegrep xzfgrep xzgrep zcmp zdiff \
     zegrep zfgrep zstdgrep";
 
 /// The options that add a write or a command which the rules below do not follow.
@@ -161,7 +161,7 @@ impl Analyzer<'_> {
         let (mut targets, mut inner, mut is_followed) = (Vec::new(), &[][..], true);
         match name {
             "mkdir" | "mkfifo" | "rm" | "rmdir" | "sponge" | "tee" | "touch" | "truncate"
-            | "unlink" => targets.extend_from_slice(&operands),
+            | "shred" | "unlink" => targets.extend_from_slice(&operands),
             "chgrp" | "chmod" | "chown" => targets.extend_from_slice(after(usize::from(
                 !parsed.has("--reference") && operands.len() > 1,
             ))),
@@ -176,8 +176,10 @@ impl Analyzer<'_> {
                 }))
             }
             "iconv" | "shuf" | "sort" | "tree" => targets = parsed.values("-o"),
+            "mknod" => targets.extend(operands.first().cloned()),
             "uniq" => targets.extend_from_slice(after(1)),
-            "fd" | "rg" | "yq" => {}
+            // The options with which the real diff3 and sdiff write or run something are refused, so they do not parse.
+            "diff3" | "sdiff" | "fd" | "rg" | "yq" => {}
             "awk" | "gawk" => {
                 is_followed = operands
                     .first()
@@ -197,7 +199,7 @@ impl Analyzer<'_> {
                 .concat();
                 is_followed &= self.is_pure_sed(&scripts, parsed.has("-E"))?;
             }
-            "nice" | "nohup" | "stdbuf" => inner = &operands,
+            "nice" | "nohup" | "setsid" | "stdbuf" => inner = &operands,
             "time" => (targets, inner) = (parsed.values("-o"), &operands),
             "timeout" => inner = after(1),
             "flock" => (targets, inner) = (operands.iter().take(1).cloned().collect(), after(1)),

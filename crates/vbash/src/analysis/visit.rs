@@ -124,13 +124,19 @@ impl Analyzer<'_> {
 
     /// Notes an assignment to a variable that decides what later commands mean.
     pub(super) fn variable(&mut self, name: &[u8]) -> Visited {
-        const DECISIVE: [&str; 7] = [
+        const DECISIVE: [&str; 11] = [
             "BASH_ALIASES",
             "BASH_CMDS",
             "BASH_ENV",
             "ENV",
+            // The real zcmp, zdiff and zgrep run what these name.
+            "CMP",
+            "DIFF",
+            "GREP",
             "LD_PRELOAD",
             "PATH",
+            // It turns the options that follow an operand into operands.
+            "POSIXLY_CORRECT",
             "PS4",
         ];
         if DECISIVE.iter().any(|decisive| decisive.as_bytes() == name)

@@ -3,7 +3,7 @@
 use vbash_kernel::{Disposition, Signal, pipe};
 use vbash_toolkit::framework::prelude::*;
 
-use super::member::Member;
+use super::member::{BLOCK, Member};
 use super::options::Settings;
 use super::reader::Reader;
 use super::stream;
@@ -16,8 +16,11 @@ pub(super) fn run(
     reader: &mut Reader,
 ) -> Result<()> {
     let mut environment = cx.environment();
+    let blocking_factor = settings.record_size() / BLOCK as u64;
     // In variables, a member's name stays text.
-    let variables: [(&str, Vec<u8>); 11] = [
+    let variables: [(&str, Vec<u8>); 13] = [
+        ("TAR_VERSION", "1.34".into()),
+        ("TAR_BLOCKING_FACTOR", blocking_factor.to_string().into()),
         ("TAR_ARCHIVE", settings.archive().into()),
         ("TAR_FILENAME", member.name.clone()),
         ("TAR_REALNAME", member.name.clone()),
@@ -43,5 +46,8 @@ pub(super) fn run(
     reader.read_data(|bytes| writer.write_all(bytes).optional().map(drop))?;
     cx.set_disposition(Signal::PIPE, usual);
     drop(writer);
+    if settings.ignores_command_errors {
+        return cx.wait(&child).map(drop);
+    }
     cx.attempt(stream::finish(cx, &child)).map(drop)
 }

@@ -19,6 +19,7 @@ pub(super) struct Extractor<'a> {
     settings: &'a Settings,
     top_level: Option<&'a [u8]>,
     confinement: Confinement,
+    start: Rc<[u8]>,
     target: Rc<[u8]>,
     archive: Option<Metadata>,
     backups: Option<Backups>,
@@ -65,6 +66,7 @@ impl<'a> Extractor<'a> {
         };
         Ok(Self {
             backups,
+            start: cx.cwd(),
             archive: cx.stat(archive).optional()?,
             cx,
             settings,
@@ -90,6 +92,8 @@ impl<'a> Extractor<'a> {
             if !member.kind.is_file() {
                 return Ok(());
             }
+            // The command starts where tar did, whatever `-C` says.
+            enter(cx, &self.start)?;
             return delegate::run(cx, self.settings, command, &member, reader);
         }
         member.name = self.place(path::trim_slashes(&member.name));
@@ -144,7 +148,11 @@ impl<'a> Extractor<'a> {
                 if !old.is_dir()
                     && let Some(backups) = &self.backups =>
             {
-                backups.make(cx, name)?;
+                let backup = backups.make(cx, name)?;
+                if self.settings.verbosity > 0 {
+                    let (name, backup) = (quote_value(name), quote_value(&backup));
+                    writeln!(cx.out, "Renaming {name} to {backup}")?;
+                }
                 self.confinement.forget();
                 Way::Free
             }

@@ -39,6 +39,7 @@ pub(super) static TAR: Tool<Settings> = Tool::new(
 )
 .rewrite(options::expand_traditional)
 .failure_status(2)
+.syntax_status(64)
 .usage_hint(|_| "Try 'tar --help' or 'tar --usage' for more information.".into())
 .notes("Without -P nothing is extracted outside the target folder, not even through a link that was there.");
 

@@ -82,6 +82,7 @@ pub(in crate::archives) struct Settings {
     pub(super) top_level: Option<Vec<u8>>,
     pub(super) to_stdout: bool,
     pub(super) to_command: Option<Vec<u8>>,
+    pub(super) ignores_command_errors: bool,
     /// The method of `--backup`, which is empty if it names none.
     pub(super) backup: Option<Vec<u8>>,
     pub(super) backup_suffix: Option<Vec<u8>>,
@@ -349,6 +350,14 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
         "COMMAND",
         "give each file to this command, and make none",
         |s, command| set(&mut s.to_command, command),
+    ),
+    Opt::flag("--ignore-command-error", "let that command fail", |s| {
+        s.ignores_command_errors = true
+    }),
+    Opt::flag(
+        "--no-ignore-command-error",
+        "count its failure as an error (the default)",
+        |s| s.ignores_command_errors = false,
     ),
     Opt::optional_long(
         "--backup",

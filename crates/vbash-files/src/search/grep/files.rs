@@ -134,8 +134,9 @@ impl<'a> Search<'a> {
         } else {
             Follow::Root
         };
-        let mut walk =
-            Walk::new(self.cx, if root.is_empty() { b"." } else { root }, follow).reading_ahead();
+        let mut walk = Walk::new(self.cx, if root.is_empty() { b"." } else { root }, follow)
+            .deep()
+            .reading_ahead();
         let reads_devices = self
             .settings
             .reads_devices

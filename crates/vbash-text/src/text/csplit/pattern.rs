@@ -53,7 +53,7 @@ fn parse_match(cx: &Context, text: &[u8], delimiter: u8) -> Result<Place> {
             char::from(delimiter)
         ))
     })?;
-    let regex = Regex::new(pattern, Options::new(Syntax::Basic, cx.is_utf8()))
+    let regex = Regex::new(pattern, Options::new(Syntax::LenientBasic, cx.is_utf8()))
         .context(|| format!("{}: invalid regular expression", quote_value(text)))?;
     let offset = if offset.is_empty() {
         Ok(0)

@@ -53,7 +53,7 @@ pub(super) fn follow(
                 .file
                 .iter()
                 .try_for_each(|file| Input::new(file.clone()).copy_to(&cx.out).map(drop))?;
-            if entry.name != b"-" && (following.by_name == Some(true) || entry.file.is_none()) {
+            if following.by_name == Some(true) || entry.file.is_none() && entry.name != b"-" {
                 entry.reopen(cx)?;
             }
         }

@@ -169,6 +169,10 @@ fn run(cx: &Context, settings: Settings, mut files: Operands) -> Result<()> {
     };
     let (count, from_start) = settings.count.unwrap_or((10, false));
     let follows = settings.following.by_name.is_some();
+    let reads_stdin = files.is_empty() || files.iter().any(|name| name == b"-");
+    if reads_stdin && settings.following.by_name == Some(true) {
+        return Err(Error::new("cannot follow '-' by name"));
+    }
     if count == 0 && !from_start && !follows {
         return Ok(());
     }

@@ -37,6 +37,7 @@ pub(super) struct Settings {
     from_unit: Option<u64>,
     to_unit: Option<u64>,
     grouping: bool,
+    debug: bool,
     header: Option<u64>,
     on_invalid: Option<OnInvalid>,
     padding: Option<i32>,
@@ -164,7 +165,9 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-z --zero-terminated", "lines end with NUL", |s| {
         s.zero_terminated = true
     }),
-    Opt::unsupported("--debug", "it is not implemented"),
+    Opt::flag("--debug", "warn of options that have no effect", |s| {
+        s.debug = true
+    }),
 ];
 
 fn invalid(what: &str, text: Option<&[u8]>) -> Error {
@@ -205,6 +208,9 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     if settings.grouping && settings.to.is_some_and(|scale| scale != Scale::None) {
         return Err(Error::new("grouping cannot be combined with --to"));
     }
+    if settings.debug {
+        warn_of_idle_options(cx, &settings, &operands)?;
+    }
     let end = terminator(settings.zero_terminated);
     if !operands.is_empty() {
         return operands.iter().try_for_each(|line| {
@@ -221,6 +227,27 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
             convert_line(cx, &settings, line)
         }?;
         cx.out.write(&record[line.len()..])?;
+    }
+    Ok(())
+}
+
+fn warn_of_idle_options(cx: &Context, settings: &Settings, operands: &Operands) -> Result<()> {
+    let scales = [settings.from, settings.to]
+        .iter()
+        .flatten()
+        .any(|scale| *scale != Scale::None);
+    if !scales && !settings.grouping && settings.padding.is_none() && settings.format.is_none() {
+        cx.warn("no conversion option specified")?;
+    }
+    let spec = settings.format.as_ref().map(|format| &format.spec);
+    if settings.padding.is_some() && spec.is_some_and(|spec| spec.width > 0 && !spec.zero_pad) {
+        cx.warn("--format padding overriding --padding")?;
+    }
+    if settings.grouping {
+        cx.warn("grouping has no effect in this locale")?;
+    }
+    if settings.header.is_some() && !operands.is_empty() {
+        cx.warn("--header ignored with command-line input")?;
     }
     Ok(())
 }

@@ -110,8 +110,8 @@ impl Source {
                 .find_byteset([b'\n', FORM_FEED])
                 .unwrap_or(record.len());
             self.met_form_feed = record.get(len) == Some(&FORM_FEED);
-            self.was_cut_off = record.get(len) != Some(&b'\n');
             if len > 0 || !self.met_form_feed {
+                self.was_cut_off = record.get(len) != Some(&b'\n');
                 self.lines.push(Buffer::adopt(record[..len].to_vec())?)?;
             }
             let rest = record
@@ -183,13 +183,32 @@ fn paginate(
                     b'\n',
                     (layout.rows - rows) * (1 + usize::from(settings.double_space)) + MARGIN_LINES,
                 )?;
-            } else if layout.has_header || met_form_feed && !settings.omits_pages {
+            } else if layout.has_header {
+                cx.out
+                    .repeat(b'\n', lines_before_form_feed(layout, sources, rows))?;
+                cx.out.byte(FORM_FEED)?;
+            } else if met_form_feed && !settings.omits_pages {
                 cx.out.byte(FORM_FEED)?;
             }
         }
         number += lines as i64;
     }
     Ok(())
+}
+
+/// How many empty lines end a page of `rows` rows that is not padded.
+fn lines_before_form_feed(layout: &Layout, sources: &[Source], rows: usize) -> usize {
+    let spacing = usize::from(layout.settings.double_space);
+    // An empty page has one empty row.
+    if rows == 0 {
+        return 1 + spacing;
+    }
+    let is_cut_off = sources.iter().all(|source| source.was_cut_off);
+    if layout.columns == 1 && rows < layout.rows && !is_cut_off {
+        spacing
+    } else {
+        0
+    }
 }
 
 fn print_header(

@@ -335,20 +335,13 @@ fn keys(cx: &Context, settings: &Settings) -> Result<Vec<Key>> {
         .iter()
         .map(|key| key.inheriting(settings.global))
         .collect::<Result<Vec<_>>>()?;
-    for key in keys
-        .iter_mut()
-        .filter(|key| key.order.method == Method::Random)
-    {
-        let mut seed = [0; 8];
-        match &settings.random_source {
-            Some(file) => cx
-                .open(file, Open::READ)
-                .and_then(|file| file.read(&mut seed))
-                .map(drop)
-                .context(|| quote_if_needed(file))?,
-            None => cx.fill_random(&mut seed)?,
+    if keys.iter().any(|key| key.order.method == Method::Random) {
+        let salt = salt(cx, settings)?;
+        for key in &mut keys {
+            if key.order.method == Method::Random {
+                key.order.salt = salt;
+            }
         }
-        key.order.seed = u64::from_le_bytes(seed);
     }
     // The last resort, for lines whose keys are equal.
     let is_shown = settings.debug && !settings.keys.is_empty();
@@ -411,4 +404,22 @@ fn check(
         }
     }
     Ok(())
+}
+
+fn salt(cx: &Context, settings: &Settings) -> Result<order::Salt> {
+    let mut bytes = [0; 16];
+    match &settings.random_source {
+        Some(name) => {
+            let file = cx.open(name, Open::READ);
+            let mut source = Input::new(file.context(|| quote_if_needed(name))?);
+            let start = source.peek(bytes.len()).context(|| quote_if_needed(name))?;
+            let too_short = || Error::new("end of file").context(quote_value(name));
+            bytes = *start.first_chunk().ok_or_else(too_short)?;
+        }
+        None => cx.fill_random(&mut bytes)?,
+    }
+    Ok(order::Salt {
+        bytes,
+        ends_with_nul: cx.is_utf8(),
+    })
 }

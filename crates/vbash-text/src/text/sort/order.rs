@@ -1,9 +1,8 @@
 //! The ways in which two keys compare.
 
 use std::cmp::Ordering;
-use std::hash::BuildHasher;
 
-use foldhash::quality::FixedState;
+use md5::{Digest, Md5};
 use smallvec::SmallVec;
 use vbash_toolkit::format::Float;
 use vbash_toolkit::version::compare_versions;
@@ -30,7 +29,15 @@ pub(super) struct Order {
     pub(super) printable: bool,
     pub(super) fold_case: bool,
     pub(super) reverse: bool,
-    pub(super) seed: u64,
+    pub(super) salt: Salt,
+}
+
+/// What a random order hashes with each key. The same source of it gives the same order as GNU's.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Salt {
+    pub(super) bytes: [u8; 16],
+    /// Outside the C locale, a NUL follows the key.
+    pub(super) ends_with_nul: bool,
 }
 
 /// How many bytes of text a summary holds. Its last byte is their number, or 255 if others follow.
@@ -66,14 +73,22 @@ impl Order {
             Method::Numeric => Number::parse(key).summary(),
             Method::General => (general_rank(key) >> 64) as u64,
             Method::Month => month(key),
-            Method::Random => FixedState::with_seed(self.seed)
-                .hash_one(self.significant(key).collect::<Vec<u8>>()),
+            Method::Random => self.random_rank(key),
             Method::Human => {
                 let number = Number::parse(key);
                 ((number.unit_rank() + 16) as u64) << 59 | number.summary() >> 5
             }
             Method::Version => 0,
         }
+    }
+
+    fn random_rank(&self, key: &[u8]) -> u64 {
+        let mut hash = Md5::new_with_prefix(self.salt.bytes);
+        hash.update(self.significant(key).collect::<Vec<u8>>());
+        if self.salt.ends_with_nul {
+            hash.update([0]);
+        }
+        (u128::from_be_bytes(hash.finalize().into()) >> 64) as u64
     }
 
     pub(super) fn remainder(&self, summary: u64) -> Remainder {

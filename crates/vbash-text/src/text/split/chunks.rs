@@ -72,6 +72,7 @@ impl Chunks {
 
     fn deal(self, input: &mut Input, separator: u8, pieces: &mut Pieces) -> Result<()> {
         let mut hands = Buffer::new();
+        let mut refused = 0;
         for index in (0..self.count).cycle() {
             let Some(line) = input.record(separator)? else {
                 break;
@@ -82,7 +83,15 @@ impl Chunks {
                 if index == hands.len() as u64 {
                     hands.push(pieces.create()?)?;
                 }
-                hands[index as usize].write(line)?;
+                let hand = &hands[index as usize];
+                if !hand.is_refused() {
+                    hand.write(line)?;
+                    refused += u64::from(hand.is_refused());
+                }
+            }
+            // The input may be endless.
+            if refused == self.count {
+                break;
             }
         }
         let unused = if self.only.is_some() || pieces.settings.elide_empty {

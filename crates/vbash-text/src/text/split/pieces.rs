@@ -1,5 +1,7 @@
 //! The output files: their names, and the filter that may stand in for them.
 
+use std::cell::Cell;
+
 use vbash_kernel::{Child, Disposition, Signal, pipe};
 use vbash_toolkit::framework::prelude::*;
 
@@ -85,14 +87,23 @@ pub(super) struct Piece {
     name: Vec<u8>,
     file: File,
     filter: Option<Child>,
+    /// Whether the filter has stopped reading.
+    is_refused: Cell<bool>,
 }
 
 impl Piece {
     pub(super) fn write(&self, bytes: &[u8]) -> Result<()> {
         match self.file.write_all(bytes) {
-            Err(Error::Os(Errno::BrokenPipe)) if self.filter.is_some() => Ok(()),
+            Err(Error::Os(Errno::BrokenPipe)) if self.filter.is_some() => {
+                self.is_refused.set(true);
+                Ok(())
+            }
             written => written.context(|| quote_if_needed(&self.name)),
         }
+    }
+
+    pub(super) fn is_refused(&self) -> bool {
+        self.is_refused.get()
     }
 }
 
@@ -123,6 +134,7 @@ impl Pieces<'_> {
             name,
             file,
             filter: None,
+            is_refused: Cell::new(false),
         })
     }
 
@@ -146,6 +158,7 @@ impl Pieces<'_> {
             name,
             file,
             filter: Some(child),
+            is_refused: Cell::new(false),
         })
     }
 

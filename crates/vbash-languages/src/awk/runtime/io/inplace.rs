@@ -10,6 +10,8 @@ use crate::awk::runtime::Machine;
 /// A file that is being edited.
 pub(super) struct Edit<'a> {
     name: Text,
+    /// From the root, since the program may change its folder meanwhile.
+    path: Vec<u8>,
     backup_suffix: Text,
     replacement: Replacement<'a>,
 }
@@ -45,8 +47,14 @@ impl Machine<'_> {
             .replace(name)
             .context(|| format!("cannot edit `{}' in place", shown(name)))?;
         self.streams.stdout = Output::new(replacement.file().clone());
+        let path = if name.starts_with(b"/") {
+            name.to_vec()
+        } else {
+            path::join(&self.cx.cwd(), name)
+        };
         self.input.edit = Some(Edit {
             name: name.clone(),
+            path,
             backup_suffix,
             replacement,
         });
@@ -57,6 +65,7 @@ impl Machine<'_> {
     pub(in crate::awk::runtime) fn finish_editing(&mut self) -> Result<()> {
         let Some(Edit {
             name,
+            path,
             backup_suffix,
             replacement,
         }) = self.input.edit.take()
@@ -65,14 +74,15 @@ impl Machine<'_> {
         };
         std::mem::replace(&mut self.streams.stdout, self.cx.out.clone()).flush()?;
         if !backup_suffix.is_empty() {
-            let backup = [&name[..], &backup_suffix].concat();
-            let link = |new: &[u8]| self.cx.hard_link(&name, new);
+            let backup = [&path[..], &backup_suffix].concat();
+            let link = |new: &[u8]| self.cx.hard_link(&path, new);
             let made = match self.cx.replace_with(&backup, link) {
                 // The filesystem has no hard links.
-                Err(Error::Os(Errno::NotPermitted)) => self.cx.rename(&name, &backup),
+                Err(Error::Os(Errno::NotPermitted)) => self.cx.rename(&path, &backup),
                 linked => linked,
             };
-            made.context(|| format!("cannot make the backup `{}'", shown(&backup)))?;
+            let (name, suffix) = (shown(&name), shown(&backup_suffix));
+            made.context(|| format!("cannot make the backup `{name}{suffix}'"))?;
         }
         replacement
             .commit()
