@@ -188,6 +188,10 @@ fn take_group(text: &mut &[u8], regex: &Regex) -> Option<usize> {
         _ => {
             let (digits, rest) =
                 text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+            // To Perl, `$1[0]` and `$1{key}` are elements of other variables.
+            if matches!(rest, [b'[' | b'{', ..]) {
+                return None;
+            }
             (number(digits)?, rest)
         }
     };

@@ -18,7 +18,7 @@ pub(super) static JOIN: Tool<Settings> = Tool::new(
     OPTIONS,
     run,
 )
-.rewrite(traditional::rewrite);
+.rewrite(|args| traditional::rewrite(args));
 
 #[derive(Default)]
 pub(super) struct Settings {

@@ -5,7 +5,7 @@ use vbash_toolkit::framework::prelude::*;
 
 const OPTIONS_WITH_VALUE: [&[u8]; 8] = [b"-1", b"-2", b"-a", b"-e", b"-j", b"-o", b"-t", b"-v"];
 
-pub(super) fn rewrite(args: &mut Vec<Vec<u8>>) -> Result<()> {
+pub(super) fn rewrite(args: &mut [Vec<u8>]) -> Result<()> {
     let operands = operand_places(args);
     // The last two are the files.
     let surplus = &operands[..operands.len().saturating_sub(2)];
