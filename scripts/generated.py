@@ -74,10 +74,11 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         runners = cases.real(Path(scratch), programs={}), cases.virtual(args.binary)
         for name in args.subject or SUBJECTS:
-            subject, usual_count = SUBJECTS[name]
+            kind, usual_count = SUBJECTS[name]
+            subject = kind(args.seed)
             count = args.count or usual_count
-            different = compare(subject(args.seed), count, runners)
-            print(f"{name}: {count} scripts, {different} different")
+            different = compare(subject, count, runners)
+            print(f"{name}: {count} scripts, {different} different, {subject.left_out} more left out")
             if different:
                 status = 1
     return status

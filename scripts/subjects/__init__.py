@@ -15,6 +15,7 @@ class Subject(random.Random, ABC):
     setup = ""
     # A script that matches one of these meets a fault of bash 5.2, and is left out. docs/compatibility.md has them.
     bash_faults: Sequence[re.Pattern[str]] = ()
+    left_out = 0
 
     @abstractmethod
     def any_script(self) -> str: ...
@@ -24,6 +25,7 @@ class Subject(random.Random, ABC):
             text = self.any_script()
             if not any(fault.search(text) for fault in self.bash_faults):
                 return text
+            self.left_out += 1
 
     def one_of(self, *makers: Callable[[], str]) -> str:
         return self.choice(makers)()

@@ -17,26 +17,34 @@ FORMS = ["%", "%[0]", "%[1]", "%[@]", "!%", "#%", "#%[@]", "!%[@]", "%-unset", "
 ELEMENT = r"^(?=.*-n [qr]='\w\[)"
 BASH_FAULTS = [
     # Through a reference to an element, `${#r}` is 0, `-v` is false, and `:=` can crash.
-    re.compile(ELEMENT + r"(?=.*(?:\{#[qr]\}|-v [qr]|:=))"),
+    re.compile(r"-n ([qr])='\w\[.*(?:\{#\1\}|\[ -v \1|\1:=)"),
+    re.compile(r"^(?=.*q=r;).*-n r='\w\[.*(?:\{#q\}|\[ -v q|q:=)"),
     # `declare` removes an empty reference if it is given a value that is no name.
     re.compile(r"^declare -n r;.*declare (?:-g |\+n )?r=[5']"),
     # `unset` takes an element through a reference although the array is read-only.
     re.compile(ELEMENT + r"(?=.*declare -r [qr].*unset '[qr])"),
-    # `declare` follows a global reference through a local one, even with `-g`, or when it is about to hide it.
-    re.compile(r"q=r; .*local -n r=.*declare (?:\S+ )?q|local -n r=.*declare -g r"),
+    # `declare` follows a global reference through a local one when it is about to hide it.
+    re.compile(r"q=r; .*local -n r=.*declare (?!-n )(?:\S+ )?q"),
+    # `declare -g` loses its value, or gives it to another variable, if a local one hides a reference on the way.
+    re.compile(r"f\(\).*(?:local|declare) (?:-r?n |\+n )([qr]).*declare -g \1"),
+    re.compile(r"q=r; f\(\).*declare (?:\S+ )?[qr].*declare -g q"),
+    # A read-only reference to an element refuses a temporary assignment, though the element takes any other.
+    re.compile(ELEMENT + r"(?=.*q=r;.*declare -rn r.*q=\S* ?\S* eval)"),
     # An empty reference that is read-only can still be changed, and one that is an integer cannot be set.
     re.compile(r"^declare -n r;.*declare -(?:r|rn|i) r.*(?:mapfile|read -a|declare -[aA]|unset|for) "),
-    re.compile(r"(?:declare -rn q|f\(\).*declare -rn r).*(?:mapfile -t|read -a|declare -[aA]|unset) '?[qr]"),
+    re.compile(r"(?:declare -rn q|f\(\).*declare -rn r).*(?:mapfile -t|read -a|declare -[aA]|unset|unset -n) '?[qr]"),
     # An empty reference that converts its value crashes bash, or refuses any value, at the next `declare`.
     re.compile(r"^declare -n r;.*declare -[iu] r.*declare (?:[-+][^p] |-rn )?r"),
     # `declare +n` loses the value of a local reference to a variable that does not exist.
     re.compile(r"(?:local -n r=u|f\(\).*declare -n [qr]=u).*declare \+n"),
-    # `declare -g` follows a global reference into a local variable that hides the next one.
-    re.compile(r"q=r; f\(\).*declare (?:\S+ )?r.*declare -g q"),
+    re.compile(r"local -n r=s; .*unset (?:r|q|s);.*declare \+n"),
+    # `unset` turns an array that was made from an empty reference into that reference again.
+    re.compile(r"^declare -n r;.*declare -[aA] r.*unset r"),
     # An empty reference cannot be set through another one.
     re.compile(r"q=r; f\(\).*declare -r?n r;"),
     # In a function, `declare` makes a local variable whose name holds the subscript.
-    re.compile(ELEMENT + r"(?=.*f\(\) .*declare (?!-[gnp]))"),
+    re.compile(r"f\(\) .*-n ([qr])='\w\[.*declare (?:[-+][^gp] )?(?<!-n )\1"),
+    re.compile(r"q=r; f\(\) .*-n r='\w\[.*declare (?!-[gn])(?:\S+ )?q"),
 ]
 
 

@@ -10,20 +10,41 @@ STARTS = ["", "", "v=global;", "v=global;", "export v=global;", "v=(a b);", "dec
 OPTIONS = ["", "", "", "", "set -o posix;", "shopt -s localvar_inherit;", "shopt -s localvar_unset;", "set -a;"]
 DECLARATIONS = ["local", "local", "local", "declare", "declare -g", "local -x", "local -r", "local -a", "local -I"]
 LOOK = "declare -p v || echo none"
-PREFIX = r"(?=.*v=\d+ \w)"
+# Parts of the patterns below. A function's body has no braces, so `WITHIN` stays in one function.
+WITHIN = r"[^}]*"
+LOCAL = r"(?:local|declare) (?:-[^pg] )?v"
+PREFIXED_LOCAL = rf"v=\d+ (?:command )?{LOCAL}"
+EVALUATED_LOCAL = rf"v=\d+ eval '{LOCAL}"
+MARKED = r"(?:export v|readonly|local -[rx]|posix)"
+
+
+def called_with_prefix(command: str) -> str:
+    """Matches a script in which a function has this command, and is called with an assignment in front."""
+    return rf"(?=.*(?P<name>[fg])\(\) {WITHIN}{command}.*v=\d+ (?P=name);)"
+
+
 BASH_FAULTS = [
-    # A local variable that is made from a temporary one can outlast its function, or leave a second one beneath it.
-    re.compile(rf"^{PREFIX}(?=.*(?:_inherit|-I))(?=.*(?:export v|readonly|local -[rx]|unset v))"),
-    re.compile(
-        r"^(?=.*v=\d+ (?:command |eval ')?(?:local|declare))(?=.*(?:export|readonly|local -[arxI]|posix|unset v))"
-    ),
-    # In POSIX mode, exporting a temporary variable or making it read-only can carry it past a local one.
+    # A local variable that inherits from a temporary one is temporary too, and can outlast its function.
+    re.compile(rf"_inherit;.*{PREFIXED_LOCAL}|v=\d+ (?:command )?local -I"),
+    re.compile(rf"^(?:.*_inherit; g\(\) {WITHIN}{LOCAL}|.*g\(\) {WITHIN}local -I)(?=.*v=\d+ (?:[fg];|eval '))"),
+    # A function can have two variables of one name: a temporary one, and a local that is made from another.
+    re.compile(rf"^{called_with_prefix(PREFIXED_LOCAL)}(?=.*(?:{MARKED}|unset v))"),
+    re.compile(rf"^(?=.*{MARKED}).*v=\d+ (?:g;|eval '){WITHIN}{PREFIXED_LOCAL}"),
+    re.compile(rf"(?:{EVALUATED_LOCAL}|{PREFIXED_LOCAL}){WITHIN}{PREFIXED_LOCAL}"),
+    # In POSIX mode, a temporary variable that is made local, exported or read-only can outlast a local one.
+    re.compile(rf"posix;.*(?:{EVALUATED_LOCAL}|{PREFIXED_LOCAL}{WITHIN}v=\d+ eval)"),
     re.compile(r"posix;.*v=\d+ (?:command |eval ')(?:export|readonly)"),
-    re.compile(r"posix;(?=.*v=\d+ (?:export|readonly))(?=.*(?:local|declare) (?:-[^p] )?v)"),
-    # `local -a` empties a read-only variable. Of a temporary one it leaves a value that is garbage to the next `local`.
-    re.compile(r"^(?=.*local -a)(?=.*(?:readonly|local -r|v=\d+ [fg]))"),
+    re.compile(rf"posix;(?=.*v=\d+ (?:export|readonly|eval '.*(?:export|readonly)))(?=.*{LOCAL})"),
+    # `local -a` empties a read-only variable.
+    re.compile(r"^(?=.*local -a)(?=.*(?:readonly|local -r))"),
+    # Of a temporary variable it leaves a value that is garbage to the next `local`.
+    re.compile(rf"(?:posix;|g\(\) {WITHIN}{LOCAL}).*(?:local -a.*v=\d+ [fg];|v=\d+ (?:command |eval ')?local -a)"),
+    # So does one that `export` has made last.
+    re.compile(rf"^(?=.*export v){called_with_prefix('local -a')}"),
+    # Programs still get that temporary variable.
+    re.compile(rf"^(?=.*printenv){called_with_prefix('local -a')}"),
     # `set -a` marks an array for export after some kinds of assignment, and not after others.
-    re.compile(r"^(?=.*set -a)(?=.*(?:v=\(|local -a))"),
+    re.compile(r"^(?=.*set -a)(?=.*(?:v=\(|local -a))(?=.*(?:[{;] v\+?=\d+;|read v|readonly v=|v=\d+ (?:command )?let))"),
     # If the global variable is an array, `declare -g` assigns to the one that hides it.
     re.compile(r"^v=\(.*declare -g v="),
 ]

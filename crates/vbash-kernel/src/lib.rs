@@ -78,7 +78,8 @@ pub use jiff::Timestamp;
 pub use kernel::KernelSetup;
 pub use machine::{GROUP_ID, Identity, KERNEL_RELEASE, KERNEL_VERSION, Machine, Programs, USER_ID};
 pub use process::{
-    Child, Disposition, Environment, Fd, Pid, Process, ProcessInfo, Signal, Status, Timer,
+    Child, Disposition, Environment, Fd, Pid, Process, ProcessInfo, RecordedLimits, Signal, Status,
+    Timer,
 };
 pub use remote::Remote;
 pub use resident::{JobEntry, Leave, Resident, Visit};

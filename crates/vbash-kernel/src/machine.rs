@@ -56,6 +56,11 @@ pub trait Programs: Send + Sync {
     /// Every name in `/usr/bin`.
     fn names(&self) -> Vec<&str>;
 
+    /// Whether the embedder has added a command by this name.
+    fn is_added(&self, _name: &str) -> bool {
+        false
+    }
+
     /// Hears of a command that a program has searched for in vain.
     fn note_missing(&self, _process: &Process, _name: &[u8]) {}
 

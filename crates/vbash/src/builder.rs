@@ -147,6 +147,7 @@ impl Builder {
 
     /// Adds a command, or replaces a built-in one. It works wherever a program does: in pipelines, from `xargs`,
     /// at `/usr/bin/NAME`. The closure gives the exit status. An error is printed after the name, with status 1.
+    /// It cannot have the name of one of the shell's builtins, except those for interactive use, such as `history`.
     ///
     /// Each run is on a thread of its own. A limit ends the call without waiting for it.
     ///
@@ -254,7 +255,7 @@ impl Builder {
         let host_names = host_commands.iter().flat_map(|host| host.named());
         for name in self.commands.keys().chain(host_names) {
             check_name("command", name)?;
-            if shell::builtin_names().any(|builtin| builtin == name) {
+            if shell::builtin_names().any(|builtin| builtin == name) && !shell::gives_way(name) {
                 return Err(Error::InvalidPolicy(format!(
                     "the shell's builtin `{name}` would hide a command of that name"
                 )));

@@ -78,6 +78,11 @@ impl Programs for Loader {
         names
     }
 
+    fn is_added(&self, name: &str) -> bool {
+        let mut named = self.host.iter().flat_map(|host| host.named());
+        self.custom.contains_key(name) || named.any(|named| named == name)
+    }
+
     fn note_missing(&self, process: &Process, name: &[u8]) {
         shell::UnknownCommands::note(process, name);
     }

@@ -180,6 +180,7 @@ impl Process {
             kernel: self.kernel.clone(),
             kept_until_exec: Cell::default(),
             umask: Cell::new(self.umask()),
+            recorded_limits: self.recorded_limits.clone(),
             allows_long_paths: Cell::default(),
             environment: RefCell::new(self.environment()),
             git_folder: RefCell::default(),

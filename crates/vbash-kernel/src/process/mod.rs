@@ -47,6 +47,8 @@ use crate::{File, Identity, Machine, Programs, Result, catch_stop, stop, tick};
 pub type Pid = u32;
 /// A descriptor's number.
 pub type Fd = u32;
+/// The soft and hard limits that `ulimit` has set, by option letter. They are not enforced.
+pub type RecordedLimits = Vec<(u8, [u64; 2])>;
 
 /// The running program's view of the kernel.
 pub struct Process {
@@ -55,6 +57,7 @@ pub struct Process {
     /// See [`Process::keep_until_exec`].
     kept_until_exec: Cell<Option<File>>,
     umask: Cell<u32>,
+    recorded_limits: RefCell<RecordedLimits>,
     pub(crate) allows_long_paths: Cell<bool>,
     environment: RefCell<Environment>,
     /// The git folder in which it may change the history, if it is `git`.
@@ -85,6 +88,7 @@ impl Process {
             entry,
             kept_until_exec: Cell::default(),
             umask: Cell::new(machine.umask),
+            recorded_limits: RefCell::default(),
             allows_long_paths: Cell::default(),
             environment: RefCell::default(),
             git_folder: RefCell::default(),
@@ -144,6 +148,16 @@ impl Process {
     /// Sets the umask.
     pub fn set_umask(&self, umask: u32) {
         self.umask.set(umask & 0o777);
+    }
+
+    /// The limits that it has inherited, or was given.
+    pub fn recorded_limits(&self) -> RecordedLimits {
+        self.recorded_limits.borrow().clone()
+    }
+
+    /// Sets the limits that its program and its children find.
+    pub fn record_limits(&self, limits: RecordedLimits) {
+        self.recorded_limits.replace(limits);
     }
 
     /// Runs `program`, and then goes back to the working folder and the umask from before.

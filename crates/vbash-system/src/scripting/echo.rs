@@ -15,11 +15,27 @@ pub(super) static ECHO: Tool<()> = Tool::new(
 .raw()
 .notes("-n leaves out the final newline. -e replaces backslash escapes, and -E does not.");
 
+/// Whether backslash escapes are replaced. `-e` and `-E` choose between the first two.
+#[derive(Clone, Copy, PartialEq)]
+enum Escapes {
+    Off,
+    On,
+    Always,
+}
+
 fn run(cx: &Context, (): (), args: Operands) -> Result<()> {
+    // POSIX's echo always replaces escapes, and has options only after a first `-n`.
+    let is_posix = cx.var("POSIXLY_CORRECT").is_some();
+    let has_options = !is_posix || args.first().is_some_and(|first| first == b"-n");
+    let escapes = if is_posix {
+        Escapes::Always
+    } else {
+        Escapes::Off
+    };
     print(
         &args,
-        false,
-        true,
+        escapes,
+        has_options,
         Dialect::EchoProgram,
         false,
         &mut &cx.out,
@@ -37,7 +53,7 @@ pub fn echo(
     let mut out = Stdout::new(shell);
     let printed = print(
         args,
-        xpg_echo,
+        if xpg_echo { Escapes::On } else { Escapes::Off },
         has_options,
         Dialect::Echo,
         is_utf8,
@@ -48,13 +64,14 @@ pub fn echo(
 
 fn print(
     mut args: &[impl AsRef<[u8]>],
-    mut has_escapes: bool,
+    escapes: Escapes,
     has_options: bool,
     dialect: Dialect,
     is_utf8: bool,
     out: &mut impl Sink,
 ) -> Result<()> {
     let mut ends_line = true;
+    let mut has_escapes = escapes == Escapes::On;
     while let [first, rest @ ..] = args
         && has_options
         && let [b'-', letters @ ..] = first.as_ref()
@@ -68,6 +85,7 @@ fn print(
             .map_or(has_escapes, |&letter| letter == b'e');
         args = rest;
     }
+    has_escapes |= escapes == Escapes::Always;
     for (index, arg) in args.iter().enumerate() {
         if index > 0 {
             out.put(b" ")?;

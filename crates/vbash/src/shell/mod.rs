@@ -20,14 +20,14 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use vbash_kernel::{Fd, Pid, Process, Result, Signal};
 
-pub(crate) use self::builtins::builtin_names;
+pub(crate) use self::builtins::{builtin_names, gives_way};
 pub(crate) use self::expand::{CompiledPattern, decode_ansi_c};
 pub(crate) use self::programs::PROGRAMS;
 pub(crate) use self::state::{SavedShell, SavedShellV1, Script, State};
 pub(crate) use self::unknown::UnknownCommands;
 use self::{
     builtins::{Bindings, Completions},
-    exec::{ArrayArgument, Coprocess, Jobs},
+    exec::{ArrayArgument, Coprocess, ExitDelay, Jobs},
     flow::{Flow, Outcome},
     history::History,
     state::{Flag, Options, Traps},
@@ -60,8 +60,7 @@ struct Shell<'p> {
     /// Whether the `DEBUG` trap comes from an earlier interactive call, and has not yet run in this one.
     has_untried_debug_trap: bool,
     has_run_exit_trap: bool,
-    /// Whether the shell is to leave all functions and redirections before it runs its `EXIT` trap.
-    exit_trap_waits: Cell<bool>,
+    exit_delay: Cell<ExitDelay>,
     scratch: Scratch,
 }
 
@@ -97,6 +96,8 @@ struct Context {
     arithmetic_depth: u32,
     /// Whether the running command's status is being tested, so that `set -e` does not apply.
     is_tested: bool,
+    /// Whether this is a substitution in such a command, which exempts its traps too.
+    is_tested_substitution: bool,
     /// Whether standard input is a pipe or file that the script chose, which background jobs then share.
     has_own_input: bool,
     /// The options to restore when the running function returns, after `local -`.
@@ -229,7 +230,7 @@ impl<'p> Shell<'p> {
             keeps_redirections: false,
             has_untried_debug_trap: false,
             has_run_exit_trap: false,
-            exit_trap_waits: Cell::new(false),
+            exit_delay: Cell::default(),
             scratch: Scratch::default(),
         }
     }

@@ -1,7 +1,7 @@
 //! The programs that the shell provides: `bash` and `sh`, and the builtins that are programs too.
 
 use vbash_kernel::{Errno, Error, Process, ReadOptions, Result, ResultExt};
-use vbash_toolkit::framework::path;
+use vbash_toolkit::framework::{Output, path, write_version};
 
 use super::{
     Arguments, Context, Flag, Flow, Origin, Shell, State, Words,
@@ -19,15 +19,15 @@ pub(crate) const PROGRAMS: &[Program] = &[
     },
     Program {
         name: "false",
-        run: |_, _| Ok(1),
+        run: |process, argv| answer_version(process, "false", &argv).map(|_| 1),
     },
     Program {
         name: "kill",
-        run: |process, argv| run_builtin(process, "kill", &[], &argv),
+        run: |process, argv| run_builtin(process, "kill", &argv),
     },
     Program {
         name: "pwd",
-        run: |process, argv| run_builtin(process, "pwd", &[Text::short(b"-P")], &argv),
+        run: run_pwd,
     },
     Program {
         name: "sh",
@@ -35,7 +35,7 @@ pub(crate) const PROGRAMS: &[Program] = &[
     },
     Program {
         name: "true",
-        run: |_, _| Ok(0),
+        run: |process, argv| answer_version(process, "true", &argv).map(Option::unwrap_or_default),
     },
 ];
 
@@ -55,21 +55,54 @@ fn new_shell<'p>(process: &'p Process, argv: &[Vec<u8>]) -> Result<(Shell<'p>, W
         parent_pid: process.parent_pid(),
         ..Context::default()
     };
-    Ok((
-        Shell::new(process, State::new(process.environment()), context),
-        words,
-    ))
+    let mut state = State::new(process.environment());
+    state.records_mut().limits = process.recorded_limits();
+    Ok((Shell::new(process, state, context), words))
 }
 
-fn run_builtin(
-    process: &Process,
-    name: &'static str,
-    first: &[Text],
-    argv: &[Vec<u8>],
-) -> Result<u8> {
-    let (mut shell, mut words) = new_shell(process, argv)?;
+/// Answers `--version` if that is the only argument, and then gives a status.
+fn answer_version(process: &Process, name: &str, argv: &[Vec<u8>]) -> Result<Option<u8>> {
+    if !matches!(argv, [_, only] if only == b"--version") {
+        return Ok(None);
+    }
+    let out = Output::for_fd(process, 1);
+    match write_version(name, &out).and_then(|()| out.flush()) {
+        Ok(()) => Ok(Some(0)),
+        Err(Error::Stopped) => Err(Error::Stopped),
+        Err(error) => {
+            let err = Output::for_fd(process, 2);
+            // There is nowhere left to report that this fails too.
+            drop(writeln!(err, "{name}: {error}").and_then(|()| err.flush()));
+            Ok(Some(1))
+        }
+    }
+}
+
+/// Unlike the builtin, the program has long options, and resolves links by default.
+fn run_pwd(process: &Process, mut argv: Vec<Vec<u8>>) -> Result<u8> {
+    if let Some(status) = answer_version(process, "pwd", &argv)? {
+        return Ok(status);
+    }
+    for argument in &mut argv {
+        match &**argument {
+            b"--logical" => *argument = b"-L".into(),
+            b"--physical" => *argument = b"-P".into(),
+            _ => {}
+        }
+    }
+    let is_posix = process.environment().get("POSIXLY_CORRECT").is_some();
+    if !is_posix && !argv.is_empty() {
+        argv.insert(1, b"-P".into());
+    }
+    run_builtin(process, "pwd", &argv)
+}
+
+fn run_builtin(process: &Process, name: &'static str, argv: &[Vec<u8>]) -> Result<u8> {
+    if let Some(status) = answer_version(process, name, argv)? {
+        return Ok(status);
+    }
+    let (mut shell, words) = new_shell(process, argv)?;
     shell.start()?;
-    words.splice(0..0, first)?;
     let builtin = shell.builtin(&Name::short(name)).ok_or(Errno::NotFound)?;
     let outcome = shell.run_builtin(builtin, &words);
     shell.finish(outcome)

@@ -130,8 +130,9 @@ impl Shell<'_> {
     #[cold]
     pub(super) fn fatal(&self, message: impl Display) -> Flow {
         let is_main_shell = self.context.subshell_depth == 0;
-        self.exit_trap_waits
-            .set(is_main_shell && !self.is_on(Flag::Interactive));
+        if is_main_shell && !self.is_on(Flag::Interactive) {
+            self.exit_delay.set(super::ExitDelay::PastEverything);
+        }
         match self.report("", Flow::complaint(message)) {
             Ok(_) => self.exit_after_error(),
             Err(flow) => flow,

@@ -88,6 +88,21 @@ fn one_that_blocks_does_not_delay_a_timeout_and_is_told() {
 }
 
 #[test]
+fn it_takes_the_place_of_a_builtin_for_interactive_use() {
+    for name in ["bind", "complete", "compopt", "fc", "history", "suspend"] {
+        let kind = format!("type -t {name}");
+        assert_eq!(printed(&mut Vbash::new(), &kind), "builtin\n");
+
+        let builder = Vbash::builder().command(name, |_| Ok(42));
+        let script = format!("{kind}; {name}; echo $?; bash -c '{name} -x'; echo $?");
+        assert_eq!(
+            printed(&mut builder.build().unwrap(), &script),
+            "file\n42\n42\n"
+        );
+    }
+}
+
+#[test]
 fn a_name_that_could_never_run_is_refused() {
     for (name, cause) in [("cd", "builtin"), ("a/b", "not a valid command name")] {
         assert_mentions(

@@ -15,7 +15,7 @@ const CURRENT: Text = Text::short(b"%+");
 impl Shell<'_> {
     pub(super) fn is_stopped(&self, job: &Job) -> bool {
         let mut processes = self.process.processes().into_iter();
-        processes.any(|process| process.pid == job.child.pid() && process.is_suspended)
+        processes.any(|process| process.is_suspended && job.has_process(process.pid.into()))
     }
 
     /// The job that `%1`, `%%`, `%-`, `%prefix` or `%?text` names.
@@ -57,7 +57,7 @@ impl Shell<'_> {
 }
 
 fn print_job(shell: &Shell, job: &Job, flags: &Flags, marks: &[Option<usize>]) -> Result<()> {
-    let pid = job.child.pid();
+    let pid = job.leader();
     let is_stopped = shell.is_stopped(job);
     let is_running = job.status().is_none() && !is_stopped;
     if (flags.has(b'r') && !is_running)
@@ -97,7 +97,7 @@ pub(super) fn jobs(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     if flags.has(b'x') {
         let mut words = Words::copy_of(specs)?;
         for word in words.iter_mut().filter(|word| word.starts_with(b"%")) {
-            *word = i64::from(shell.find_job(word)?.child.pid()).into();
+            *word = i64::from(shell.find_job(word)?.leader()).into();
         }
         return shell.run_without_functions(&words, Search::Path);
     }
@@ -150,7 +150,7 @@ pub(super) fn disown(shell: &mut Shell, arguments: &[Text]) -> Outcome {
             let by_pid = shell
                 .jobs
                 .listed()
-                .find(|job| parse_integer(spec) == Some(job.child.pid().into()))
+                .find(|job| parse_integer(spec).is_some_and(|pid| job.has_process(pid)))
                 .cloned();
             let pid = by_pid.map_or_else(|| shell.find_job(spec), Ok)?.child.pid();
             shell
@@ -168,7 +168,7 @@ fn resume(shell: &Shell, arguments: &[Text]) -> Outcome<(Job, bool)> {
     }
     let job = shell.find_job(Flags::parse(arguments, "")?.1.first().unwrap_or(&CURRENT))?;
     let was_stopped = shell.is_stopped(&job);
-    shell.signal_job(job.child.pid(), Some(Signal::CONT))?;
+    shell.signal_job(&job, Some(Signal::CONT))?;
     Ok((job, was_stopped))
 }
 

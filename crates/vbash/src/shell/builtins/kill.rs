@@ -2,7 +2,7 @@
 
 use vbash_kernel::{Error, Pid, Process, Result, ResultExt, Signal};
 
-use crate::shell::{Flag, Flow, Outcome, Shell};
+use crate::shell::{Flag, Flow, Outcome, Shell, exec::Job};
 use crate::text::{Text, parse_integer, show};
 
 fn invalid_signal(text: &[u8]) -> Flow {
@@ -109,7 +109,7 @@ pub(super) fn kill(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
 fn send(shell: &Shell, target: &Text, signal: Option<Signal>) -> Outcome {
     let (process, context) = (shell.process, || format!("({target}) - No such process"));
     if target.starts_with(b"%") {
-        shell.signal_job(shell.find_job(target)?.child.pid(), signal)?;
+        shell.signal_job(&shell.find_job(target)?, signal)?;
         return Ok(0);
     }
     if target.is_empty() {
@@ -139,12 +139,12 @@ fn signal_process(process: &Process, pid: Pid, signal: Option<Signal>) -> Result
 }
 
 impl Shell<'_> {
-    /// Signals a job's subshell, and the stages of its pipeline.
-    pub(super) fn signal_job(&self, pid: Pid, signal: Option<Signal>) -> Result<()> {
-        let members =
-            self.process.processes().into_iter().filter(|process| {
-                process.pid == pid || process.parent == pid || process.group == pid
-            });
+    /// Signals a job's processes, their children, and the rest of its group.
+    pub(super) fn signal_job(&self, job: &Job, signal: Option<Signal>) -> Result<()> {
+        let members = self.process.processes().into_iter().filter(|process| {
+            let related = [process.pid, process.parent, process.group];
+            job.pids().any(|pid| related.contains(&pid))
+        });
         members
             .rev()
             .try_for_each(|member| self.process.kill(member.pid, signal).optional().map(drop))

@@ -54,6 +54,8 @@ pub(super) struct Builtin {
     run: fn(&mut Shell, &[Text]) -> Outcome,
     /// One of POSIX's special builtins.
     pub is_special: bool,
+    /// It only serves interactive use, so an embedder's command may take its name.
+    gives_way: bool,
 }
 
 static BY_NAME: LazyLock<NameMap<&Builtin>> = LazyLock::new(|| {
@@ -68,6 +70,13 @@ pub(crate) fn builtin_names() -> impl Iterator<Item = &'static str> {
     BUILTINS.iter().map(|builtin| builtin.name)
 }
 
+/// Whether this names a builtin whose place an embedder's command may take.
+pub(crate) fn gives_way(name: &str) -> bool {
+    BUILTINS
+        .iter()
+        .any(|builtin| builtin.name == name && builtin.gives_way)
+}
+
 impl Builtin {
     fn usage(&self) -> String {
         format!("{} {}", self.name, self.operands).trim_end().into()
@@ -75,13 +84,16 @@ impl Builtin {
 }
 
 impl Shell<'_> {
-    /// The builtin with this name, unless `enable -n` has turned it off.
+    /// The builtin with this name, unless `enable -n` has turned it off or it has given way.
     #[inline]
     pub(super) fn builtin(&self, name: &Name) -> Option<&'static Builtin> {
         BY_NAME
             .get(name)
             .copied()
             .filter(|builtin| !self.state.records.disabled_builtins.contains(&builtin.name))
+            .filter(|builtin| {
+                !(builtin.gives_way && self.process.programs().is_added(builtin.name))
+            })
     }
 
     #[inline]

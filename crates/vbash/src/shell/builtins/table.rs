@@ -14,6 +14,7 @@ const fn ordinary(
         summary,
         run,
         is_special: false,
+        gives_way: false,
     }
 }
 
@@ -25,6 +26,18 @@ const fn special(
 ) -> Builtin {
     Builtin {
         is_special: true,
+        ..ordinary(name, run, summary, operands)
+    }
+}
+
+const fn interactive(
+    name: &'static str,
+    run: fn(&mut Shell, &[Text]) -> Outcome,
+    summary: &'static str,
+    operands: &'static str,
+) -> Builtin {
+    Builtin {
+        gives_way: true,
         ..ordinary(name, run, summary, operands)
     }
 }
@@ -50,7 +63,7 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "Let a stopped job go on in the background.",
         "[job_spec ...]",
     ),
-    ordinary(
+    interactive(
         "bind",
         bind::bind,
         "Record key bindings. There is no line editor to use them.",
@@ -89,14 +102,14 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "[-abcdefgjksuv] [-o option] [-A action] [-G globpat] [-W wordlist] [-F function] [-C command] \
         [-X filterpat] [-P prefix] [-S suffix] [word]",
     ),
-    ordinary(
+    interactive(
         "complete",
         complete::complete,
         "Record or show how a command's words are completed.",
         "[-abcdefgjksuv] [-pr] [-DEI] [-o option] [-A action] [-G globpat] [-W wordlist] [-F function] \
         [-C command] [-X filterpat] [-P prefix] [-S suffix] [name ...]",
     ),
-    ordinary(
+    interactive(
         "compopt",
         complete::compopt,
         "Change or show a completion's options.",
@@ -158,7 +171,7 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "[-fn] [name[=value] ...] or export -p",
     ),
     ordinary("false", control::fail, "Do nothing, unsuccessfully.", ""),
-    ordinary(
+    interactive(
         "fc",
         fc::fc,
         "List, edit or repeat earlier commands.",
@@ -188,7 +201,7 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "Describe builtins.",
         "[-dms] [pattern ...]",
     ),
-    ordinary(
+    interactive(
         "history",
         history::history,
         "Show or change the list of earlier commands.",
@@ -293,7 +306,7 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "Run a file's commands in this shell.",
         "filename [arguments]",
     ),
-    ordinary(
+    interactive(
         "suspend",
         jobs::suspend,
         "Stop the shell until it gets SIGCONT.",

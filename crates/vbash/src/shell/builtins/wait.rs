@@ -52,7 +52,7 @@ fn find(shell: &Shell, id: &Text) -> Outcome<Job> {
             .jobs
             .all()
             .iter()
-            .rfind(|job| i64::from(job.child.pid()) == pid)
+            .rfind(|job| job.has_process(pid))
             .cloned(),
         _ if id.starts_with(b"%") => Some(
             shell

@@ -45,7 +45,7 @@ impl Shell<'_> {
             *end = Some((self.keep_on_high_fd(file, highest)?, watched));
         }
         let pid = child.pid();
-        self.add_job(child, None);
+        self.add_job(super::Job::new(child));
         self.assign_integer(&pid_variable(name)?, pid.into())?;
         let name = name.clone();
         // The coprocess runs even if its variable cannot be set.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use vbash_kernel::{
-    Environment, Errno, Error, Fd, Lease, Pid, Process, Result, ResultExt, Signal, Status,
+    Environment, Errno, Error, Fd, Lease, Pid, Process, RecordedLimits, Result, ResultExt, Signal,
+    Status,
 };
 use vbash_toolkit::framework::path;
 
@@ -28,6 +29,7 @@ pub(in crate::shell) struct Launch {
     pub environment: Environment,
     /// The descriptors that the program does not get.
     closed: Vec<Fd>,
+    limits: RecordedLimits,
     _lease: Lease,
 }
 
@@ -37,6 +39,7 @@ impl Launch {
             process.set_fd(fd, None)?;
         }
         process.set_environment(self.environment);
+        process.record_limits(self.limits);
         process.programs().exec_file(process, &self.file, self.argv)
     }
 }
@@ -204,6 +207,7 @@ impl Shell<'_> {
         let mut environment = self.environment()?;
         environment.set(b"_", &file);
         Ok(Launch {
+            limits: self.state.records.limits.clone(),
             file,
             argv: words.iter().map(|word| word.to_vec()).collect(),
             environment,

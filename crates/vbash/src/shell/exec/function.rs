@@ -97,6 +97,14 @@ impl Shell<'_> {
         outcome
     }
 
+    pub(super) fn leave_calls_above(&mut self, kept: Option<&Rc<Call>>) {
+        while let Some(call) = &self.context.call
+            && !kept.is_some_and(|kept| Rc::ptr_eq(kept, call))
+        {
+            self.leave_call();
+        }
+    }
+
     pub(super) fn leave_call(&mut self) {
         if let Some(call) = self.context.call.take() {
             (self.context.source, self.context.line, self.context.call) = (

@@ -16,7 +16,11 @@ const MAX_EARLIER_COMMAND: usize = 1024;
 
 #[derive(Clone)]
 pub(in crate::shell) struct Job {
+    /// The process that `$!` names: of a pipeline, the last.
     pub child: Child,
+    /// The other commands of a pipeline, in order.
+    writers: Vec<Child>,
+    is_pipefail: bool,
     /// Its number, for as long as `jobs` lists it.
     pub number: Option<usize>,
     /// Absent for a coprocess or a process substitution.
@@ -26,6 +30,38 @@ pub(in crate::shell) struct Job {
 }
 
 impl Job {
+    pub(super) fn new(child: Child) -> Self {
+        Self::of_pipeline(Vec::new(), child, false)
+    }
+
+    pub(super) fn of_pipeline(writers: Vec<Child>, child: Child, is_pipefail: bool) -> Self {
+        Self {
+            child,
+            writers,
+            is_pipefail,
+            number: None,
+            statement: None,
+            earlier_command: None,
+        }
+    }
+
+    fn children(&self) -> impl Iterator<Item = &Child> {
+        self.writers.iter().chain([&self.child])
+    }
+
+    pub fn pids(&self) -> impl Iterator<Item = Pid> {
+        self.children().map(Child::pid)
+    }
+
+    /// Its first process, which `jobs -p` shows.
+    pub fn leader(&self) -> Pid {
+        self.writers.first().unwrap_or(&self.child).pid()
+    }
+
+    pub fn has_process(&self, pid: i64) -> bool {
+        self.pids().any(|own| i64::from(own) == pid)
+    }
+
     pub fn command(&self) -> Result<Text> {
         match (&self.earlier_command, &self.statement) {
             (Some(command), _) => Text::new(command),
@@ -39,14 +75,26 @@ impl Job {
         self.earlier_command.is_some()
     }
 
+    /// How it ended, once all of its processes have.
     pub fn status(&self) -> Option<Status> {
-        Some(match self.child.outcome()? {
-            Ok(status) => status,
-            // A limit or the embedder has ended it.
-            Err(Error::Stopped) => Status::Killed(Signal::KILL),
-            Err(_) => Status::Exited(1),
-        })
+        let mut whole = Status::Exited(0);
+        for child in self.children() {
+            let status = status_of(child)?;
+            if !self.is_pipefail || status != Status::Exited(0) {
+                whole = status;
+            }
+        }
+        Some(whole)
     }
+}
+
+fn status_of(child: &Child) -> Option<Status> {
+    Some(match child.outcome()? {
+        Ok(status) => status,
+        // A limit or the embedder has ended it.
+        Err(Error::Stopped) => Status::Killed(Signal::KILL),
+        Err(_) => Status::Exited(1),
+    })
 }
 
 #[derive(Clone, Default)]
@@ -80,7 +128,7 @@ impl Jobs {
         Arc::make_mut(self.table.get_or_insert_default())
     }
 
-    pub(super) fn add(&mut self, child: Child, statement: Option<Statement>) {
+    pub(super) fn add(&mut self, job: Job) {
         self.make_room();
         self.unlist_finished_earlier();
         self.has_started_any = true;
@@ -91,22 +139,12 @@ impl Jobs {
                 .unwrap_or(0)
                 + 1,
         );
-        self.table_mut().push(Job {
-            child,
-            number,
-            statement,
-            earlier_command: None,
-        });
+        self.table_mut().push(Job { number, ..job });
     }
 
     pub fn add_unlisted(&mut self, child: Child) {
         self.make_room();
-        self.table_mut().push(Job {
-            child,
-            number: None,
-            statement: None,
-            earlier_command: None,
-        });
+        self.table_mut().push(Job::new(child));
     }
 
     fn make_room(&mut self) {

@@ -1,5 +1,6 @@
 //! Runs the tree: lists, `&&` and `||`, and the rules of `set -e`.
 
+mod background;
 mod compound;
 mod coprocess;
 mod external;
@@ -25,6 +26,7 @@ pub(super) use self::jobs::{Job, Jobs};
 pub(super) use self::script::Reading;
 pub(super) use self::simple::ArrayArgument;
 pub(super) use self::timing::format_seconds;
+pub(super) use self::traps::ExitDelay;
 use super::{Flag, Flow, Origin, Outcome, Shell, state::Condition};
 use crate::syntax::tree::{Command, CommandKind, Connector, Pipeline, Statement};
 
@@ -96,7 +98,12 @@ impl Shell<'_> {
         outcome
     }
 
+    #[inline]
     fn run_pipeline(&mut self, pipeline: &Pipeline) -> Outcome {
+        self.run_pipeline_before(pipeline, Afterwards::More)
+    }
+
+    fn run_pipeline_before(&mut self, pipeline: &Pipeline, afterwards: Afterwards) -> Outcome {
         if self.is_on(Flag::Noexec) {
             return Ok(0);
         }
@@ -107,7 +114,7 @@ impl Shell<'_> {
                 commands,
                 negated: false,
                 timed: None,
-            } if commands.len() == 1 => self.run_stage(commands, 0, Afterwards::More)?,
+            } if commands.len() == 1 => self.run_stage(commands, 0, afterwards)?,
             Pipeline { negated: true, .. }
                 if self.is_on(Flag::Errexit) || self.is_on(Flag::Posix) =>
             {
@@ -156,8 +163,9 @@ impl Shell<'_> {
         }
         if self.is_on(Flag::Errexit) {
             // After a simple command, bash first undoes the redirections of the function that it is in.
-            self.exit_trap_waits
-                .set(is_simple && self.context.is_in_redirected_command);
+            if is_simple && self.context.is_in_redirected_command {
+                self.exit_delay.set(ExitDelay::PastRedirections);
+            }
             // Here the `EXIT` trap sees no local variables.
             if self.context.subshell_depth == 0 {
                 self.state.variables.pop_scopes_to(0);
@@ -198,13 +206,12 @@ impl Shell<'_> {
         self.context.line = command.line;
         let open_substitutions = self.substitution_fds.len();
         let outcome = match &command.kind {
-            CommandKind::Simple(simple) => {
-                let was_redirected = self.context.is_in_redirected_command;
-                self.context.is_in_redirected_command |= !command.redirects.is_empty();
-                let outcome = self.run_simple(simple, &command.redirects, afterwards);
-                self.context.is_in_redirected_command = was_redirected;
-                outcome
+            CommandKind::Simple(simple) if command.redirects.is_empty() => {
+                self.run_simple(simple, &[], afterwards)
             }
+            CommandKind::Simple(simple) => self.delaying_exit_trap(|shell| {
+                shell.run_simple(simple, &command.redirects, afterwards)
+            }),
             kind if command.redirects.is_empty() => self.run_compound(kind, afterwards),
             _ => self.run_redirected(command, afterwards),
         };
@@ -214,6 +221,20 @@ impl Shell<'_> {
             self.process.set_fd(fd, None)?;
         }
         outcome.map_err(|flow| self.abandon(flow))
+    }
+
+    /// Runs a simple command that has redirections. If a failure within it ends the shell, the `EXIT` trap runs as if
+    /// this command had failed: without those redirections, and outside the functions that it called.
+    fn delaying_exit_trap(&mut self, run: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        let was_redirected = std::mem::replace(&mut self.context.is_in_redirected_command, true);
+        let caller = self.context.call.clone();
+        let outcome = run(self).map_err(|flow| self.abandon(flow));
+        self.context.is_in_redirected_command = was_redirected;
+        if self.exit_delay.get() == ExitDelay::PastRedirections {
+            self.exit_delay.set(ExitDelay::None);
+            self.leave_calls_above(caller.as_ref());
+        }
+        outcome
     }
 
     fn run_redirected(&mut self, command: &Command, afterwards: Afterwards) -> Outcome {

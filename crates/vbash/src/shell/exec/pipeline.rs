@@ -1,13 +1,13 @@
-//! Pipelines and background jobs.
+//! Pipelines.
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use vbash_kernel::{Child, Disposition, File, Open, Signal, pipe};
+use vbash_kernel::{Child, File, pipe};
 
 use super::Afterwards;
 use crate::shell::{Flag, Outcome, Shell, state::Condition};
-use crate::syntax::tree::{Command, CommandKind, Statement};
+use crate::syntax::tree::{Command, CommandKind};
 
 impl Shell<'_> {
     pub(super) fn run_stages(&mut self, commands: &Arc<[Command]>) -> Outcome {
@@ -65,7 +65,11 @@ impl Shell<'_> {
     }
 
     /// The `DEBUG` trap of a simple command in a pipeline runs before the command has a process.
-    fn announce_stage(&mut self, commands: &Arc<[Command]>, index: usize) -> Outcome<()> {
+    pub(super) fn announce_stage(
+        &mut self,
+        commands: &Arc<[Command]>,
+        index: usize,
+    ) -> Outcome<()> {
         if matches!(commands[index].kind, CommandKind::Simple(_)) {
             self.context.line = commands[index].line;
             self.note_command(commands, index);
@@ -74,7 +78,7 @@ impl Shell<'_> {
         Ok(())
     }
 
-    fn run_piped(
+    pub(super) fn run_piped(
         &mut self,
         commands: &Arc<[Command]>,
         index: usize,
@@ -96,68 +100,5 @@ impl Shell<'_> {
             self.context.subshell_level -= 1;
         }
         self.run_stage(commands, index, Afterwards::Nothing)
-    }
-
-    pub(super) fn run_in_background(&mut self, statement: &Statement) -> Outcome {
-        if self.is_on(Flag::Noexec) {
-            return Ok(0);
-        }
-        let foreground = Statement {
-            background: false,
-            ..statement.clone()
-        };
-        let commands = &statement.first.commands;
-        let is_simple = statement.rest.is_none()
-            && !statement.first.negated
-            && statement.first.timed.is_none()
-            && matches!(
-                **commands,
-                [Command {
-                    kind: CommandKind::Simple(_),
-                    ..
-                }]
-            );
-        if is_simple {
-            self.announce_stage(commands, 0)?;
-        }
-        let child = self.spawn_subshell(move |shell| {
-            if !shell.is_on(Flag::Monitor) {
-                [Signal::INT, Signal::QUIT]
-                    .into_iter()
-                    .for_each(|signal| shell.process.set_disposition(signal, Disposition::Ignore));
-                if !shell.context.has_own_input {
-                    shell
-                        .process
-                        .set_fd(0, shell.process.open(b"/dev/null", Open::READ)?)?;
-                }
-            }
-            shell.jobs = super::Jobs::default();
-            if let [
-                Command {
-                    kind: CommandKind::Subshell(_),
-                    ..
-                },
-            ] = *foreground.first.commands
-            {
-                shell.context.subshell_level -= 1;
-            }
-            if is_simple {
-                // The `DEBUG` trap has run already.
-                shell.state.traps.take(Condition::Debug);
-                return shell.run_stage(&foreground.first.commands, 0, Afterwards::Nothing);
-            }
-            shell.run_last_list(&[foreground])
-        })?;
-        self.add_job(child, Some(statement.clone()));
-        self.state.status = 0;
-        Ok(0)
-    }
-
-    pub(super) fn add_job(&mut self, child: Child, statement: Option<Statement>) {
-        if self.is_on(Flag::Monitor) {
-            self.process.set_group(child.pid(), child.pid());
-        }
-        self.context.last_job = Some(child.pid());
-        self.jobs.add(child, statement);
     }
 }

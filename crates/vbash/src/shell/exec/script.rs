@@ -2,6 +2,7 @@
 
 use vbash_kernel::{Error, Result};
 
+use super::ExitDelay;
 use crate::shell::{Flag, Flow, Origin, Outcome, Shell};
 use crate::syntax::{
     Input, ParseError, Site, SyntaxError,
@@ -37,7 +38,7 @@ impl Shell<'_> {
             Err(Flow::Break(_) | Flow::Continue(_)) => self.state.status,
             Err(Flow::Error(_) | Flow::Complaint(_)) => return Err(Error::Stopped),
         };
-        if self.exit_trap_waits.take() {
+        if self.exit_delay.take() != ExitDelay::None {
             self.leave_own_calls();
         }
         self.state.status = self.run_exit_trap(status)?;

@@ -92,7 +92,7 @@ impl Shell<'_> {
                 self.deferred_signals.push(signal);
             }
         } else if !self.disregards(signal) && signal.kills_by_default() {
-            self.exit_trap_waits.set(false);
+            self.exit_delay.take();
             self.run_exit_trap(self.state.status)?;
             self.process.set_disposition(signal, Disposition::Default);
             self.process.kill(self.process.pid(), Some(signal))?;

@@ -1,12 +1,10 @@
 //! Subshells: a copy of the shell's state in a child process.
 
-use std::sync::Arc;
-
 use vbash_kernel::{Child, Process, Result, Signal, Status};
 
 use super::{Afterwards, Jobs};
 use crate::shell::{Context, Flag, Outcome, Shell, State, state::Condition};
-use crate::syntax::tree::{Command, CommandKind, List};
+use crate::syntax::tree::{CommandKind, List, Pipeline};
 
 /// What a subshell starts from. Copying it takes constant time.
 struct Fork {
@@ -31,6 +29,7 @@ impl Shell<'_> {
         context.subshell_depth += 1;
         context.subshell_level += 1;
         context.is_in_redirected_command = false;
+        context.is_tested_substitution = false;
         if !state.traps.is_empty() {
             context
                 .parent_traps
@@ -91,12 +90,19 @@ impl Shell<'_> {
             shell.context.loop_depth = 0;
             shell.jobs = Jobs::default();
             shell.close_coprocess()?;
-            match lone_subshell(list) {
+            let Some(pipeline) = lone_pipeline(list).filter(|_| !shell.state.traps.is_empty())
+            else {
+                return shell.run_last_list(list);
+            };
+            match &*pipeline.commands {
                 // Its failure is this subshell's own, so the `ERR` trap does not run for both.
-                Some(commands) if !shell.state.traps.is_empty() => {
-                    shell.run_stage(commands, 0, Afterwards::More)
+                [only] if matches!(only.kind, CommandKind::Subshell(_)) => {
+                    shell.run_stage(&pipeline.commands, 0, Afterwards::More)
                 }
-                _ => shell.run_last_list(list),
+                [only] if matches!(only.kind, CommandKind::Simple(_)) => {
+                    shell.run_pipeline_before(pipeline, Afterwards::Nothing)
+                }
+                _ => shell.run_list(list),
             }
         };
         if afterwards == Afterwards::More {
@@ -108,20 +114,13 @@ impl Shell<'_> {
     }
 }
 
-/// The pipeline of a list that is nothing but `( ... )`.
-fn lone_subshell(list: &List) -> Option<&Arc<[Command]>> {
+/// The pipeline of a list that has nothing else, not even `!` or `time`.
+fn lone_pipeline(list: &List) -> Option<&Pipeline> {
     let [statement] = &**list else { return None };
     let pipeline = &statement.first;
     let is_plain = statement.rest.is_none()
         && !statement.background
         && !pipeline.negated
         && pipeline.timed.is_none();
-    let is_subshell = matches!(
-        *pipeline.commands,
-        [Command {
-            kind: CommandKind::Subshell(_),
-            ..
-        }]
-    );
-    (is_plain && is_subshell).then_some(&pipeline.commands)
+    is_plain.then_some(pipeline)
 }

@@ -10,6 +10,17 @@ use crate::shell::{
 /// With this status, the `DEBUG` trap makes the running function return under `extdebug`.
 const RETURN_REQUEST: u8 = 2;
 
+/// How far an exit unwinds before the `EXIT` trap runs.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(in crate::shell) enum ExitDelay {
+    #[default]
+    None,
+    /// Out of the innermost simple command that has redirections.
+    PastRedirections,
+    /// Out of every function and redirection.
+    PastEverything,
+}
+
 impl Shell<'_> {
     /// Takes away the traps that a function does not inherit.
     #[inline]
@@ -99,7 +110,7 @@ impl Shell<'_> {
         };
         let outer = std::mem::replace(&mut self.context.is_in_trap, true);
         let was_tested = self.context.is_tested;
-        self.context.is_tested = is_tested;
+        self.context.is_tested = is_tested || self.context.is_tested_substitution;
         let status_before_exit = self.context.status_before_exit.take();
         let outer_status = self.context.status_before_trap;
         self.context.status_before_trap = (condition != Condition::Debug).then_some(status);
@@ -119,7 +130,7 @@ impl Shell<'_> {
 
     /// Runs the `EXIT` trap, once, and gives the status to exit with.
     pub(in crate::shell) fn run_exit_trap(&mut self, status: u8) -> Result<u8> {
-        if self.has_run_exit_trap || self.exit_trap_waits.get() {
+        if self.has_run_exit_trap || self.exit_delay.get() != ExitDelay::None {
             return Ok(status);
         }
         let Some(trap) = self.state.traps.get(Condition::Exit) else {
@@ -131,7 +142,7 @@ impl Shell<'_> {
         self.context.is_in_trap = true;
         self.context.status_before_exit = Some(status);
         self.context.status_before_trap = Some(status);
-        self.context.is_tested = false;
+        self.context.is_tested = self.context.is_tested_substitution;
         let outcome = self.evaluate_source(action, 1, "exit trap");
         self.state.traps.take(Condition::Exit);
         self.update_dispositions(Condition::Exit);

@@ -81,6 +81,7 @@ impl Shell<'_> {
         let status = self.run_subshell(|shell| {
             shell.process.set_fd(1, writer)?;
             shell.context.trace_depth += 1;
+            shell.context.is_tested_substitution = shell.context.is_tested;
             if !shell.is_on(Flag::InheritErrexit) {
                 shell.state.options.set(Flag::Errexit, false);
             }

@@ -7,7 +7,7 @@ mod traps;
 
 use std::sync::Arc;
 
-use vbash_kernel::{Environment, Pid, Process, Result, Timestamp};
+use vbash_kernel::{Environment, Pid, Process, RecordedLimits, Result, Timestamp};
 
 pub(super) use self::options::{Flag, Options};
 pub(crate) use self::saved::{SavedShell, SavedShellV1};
@@ -65,8 +65,7 @@ pub(super) struct Records {
     /// The `PATH` that they were found on.
     pub hashed_path: Text,
     pub disabled_builtins: Vec<&'static str>,
-    /// The soft and hard limits that `ulimit` has set, by option letter.
-    pub limits: Vec<(u8, [u64; 2])>,
+    pub limits: RecordedLimits,
     /// When `SECONDS` was 0.
     pub started: Timestamp,
     /// Where `getopts` is within a group of options.

@@ -39,6 +39,7 @@ pub(in crate::shell) enum Special {
     ArgumentCounts,
     ArgumentValues,
     CommandString,
+    HistoryNumber,
 }
 
 /// A shell's own table holds one of these only once it has been changed, which keeps new shells and subshells cheap.
@@ -80,7 +81,7 @@ pub(super) static DEFAULTS: LazyLock<NameMap<Variable>> = LazyLock::new(|| {
         ("EUID", Value::Integer(USER_ID.into()), integer | readonly),
         ("FUNCNAME", Value::Special(Special::Functions), none),
         ("GROUPS", Value::Special(Special::Groups), none),
-        ("HISTCMD", Value::Integer(0), integer),
+        ("HISTCMD", Value::Special(Special::HistoryNumber), integer),
         ("HOSTNAME", Value::Special(Special::HostName), none),
         ("HOSTTYPE", text("x86_64"), none),
         ("IFS", text(" \t\n"), none),
@@ -199,6 +200,14 @@ impl Shell<'_> {
                 ["5", "2", "15", "1", "release", "x86_64-pc-linux-gnu"]
                     .map(|field| Text::short(field.as_bytes())),
             ),
+            Special::HistoryNumber => {
+                let history = &self.context.history;
+                let newest = history.entries().len().checked_sub(1);
+                let newest = newest.filter(|_| self.is_on(Flag::History));
+                Ok(Value::Integer(
+                    newest.map_or(0, |index| history.number_of(index) as i64),
+                ))
+            }
             Special::ArgumentCounts => self.argument_counts(),
             Special::ArgumentValues => self.argument_values(),
             Special::CommandString => Ok(self

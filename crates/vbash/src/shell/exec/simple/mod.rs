@@ -102,6 +102,10 @@ impl Shell<'_> {
         redirects: &[Redirect],
         afterwards: Afterwards,
     ) -> Outcome {
+        // The program takes this shell's place, so no shell is left to see it fail.
+        if afterwards == Afterwards::Nothing && matches!(target, Target::Program) {
+            self.state.traps.take(crate::shell::state::Condition::Error);
+        }
         let is_special = matches!(target, Target::Builtin(builtin) if builtin.is_special);
         let has_scope = !command.assignments.is_empty() || self.is_on(Flag::Keyword);
         let depth = self.state.variables.depth();
