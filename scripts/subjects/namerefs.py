@@ -24,15 +24,17 @@ BASH_FAULTS = [
     # `unset` takes an element through a reference although the array is read-only.
     re.compile(ELEMENT + r"(?=.*declare -r [qr].*unset '[qr])"),
     # `declare` follows a global reference through a local one when it is about to hide it.
-    re.compile(r"q=r; .*local -n r=.*declare (?!-n )(?:\S+ )?q"),
+    re.compile(r"q=r; f\(\).*-n r=.*declare (?!-n )(?:\S+ )?q"),
     # `declare -g` loses its value, or gives it to another variable, if a local one hides a reference on the way.
-    re.compile(r"f\(\).*(?:local|declare) (?:-r?n |\+n )([qr]).*declare -g \1"),
+    re.compile(r"f\(\).*(?:local|declare) (?:[-+][^gp]n? )?([qr]).*declare -g \1"),
     re.compile(r"q=r; f\(\).*declare (?:\S+ )?[qr].*declare -g q"),
     # A read-only reference to an element refuses a temporary assignment, though the element takes any other.
     re.compile(ELEMENT + r"(?=.*q=r;.*declare -rn r.*q=\S* ?\S* eval)"),
     # An empty reference that is read-only can still be changed, and one that is an integer cannot be set.
-    re.compile(r"^declare -n r;.*declare -(?:r|rn|i) r.*(?:mapfile|read -a|declare -[aA]|unset|for) "),
-    re.compile(r"(?:declare -rn q|f\(\).*declare -rn r).*(?:mapfile -t|read -a|declare -[aA]|unset|unset -n) '?[qr]"),
+    re.compile(r"^declare -n r;.*declare -(?:r|rn|i) r.*(?:mapfile|read -a|declare -[aA]|declare \+n|unset|for) "),
+    re.compile(
+        r"(?:declare -rn q|f\(\).*declare -rn r).*(?:mapfile -t|read -a|declare -[aA]|declare \+n|unset|unset -n) '?[qr]"
+    ),
     # An empty reference that converts its value crashes bash, or refuses any value, at the next `declare`.
     re.compile(r"^declare -n r;.*declare -[iu] r.*declare (?:[-+][^p] |-rn )?r"),
     # `declare +n` loses the value of a local reference to a variable that does not exist.

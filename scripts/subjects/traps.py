@@ -20,6 +20,8 @@ printf 'echo in\\nreturn 4\\n' >returns
 exec 3>&1
 """
     bash_faults = (
+        # One of these that is ignored, reset and ignored again is no longer listed.
+        re.compile(r"^(?=.*trap -p)(?=.*trap - (ERR|RETURN))(?:.*trap '' \1){2}"),
         # Under `set -e`, a negated command that is alone in a subshell is not exempt.
         re.compile(r"^set -e.*\( ! "),
         # A failure within two `eval`s leaves all functions before the EXIT trap runs. The driver has the outer one.

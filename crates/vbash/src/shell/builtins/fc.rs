@@ -54,14 +54,19 @@ pub(super) fn fc(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let Some(newest) = history.earlier().len().checked_sub(1) else {
         return Ok(0);
     };
+    // In a listing, `-0` is this very command.
+    let is_current = |name: &Text| flags.has(b'l') && *name == *"-0";
+    let current = history.entries().len() - 1;
     let first = match operands.first() {
+        Some(name) if is_current(name) => current,
         Some(name) => find(history, name, 0)?,
         None if flags.has(b'l') => newest.saturating_sub(LISTED - 1),
         None => newest,
     };
     let last = match operands.get(1) {
+        Some(name) if is_current(name) => current,
         Some(name) => find(history, name, newest)?,
-        None if flags.has(b'l') => newest,
+        None if flags.has(b'l') => newest.max(first),
         None => first,
     };
     let is_reversed = flags.has(b'r') || first > last;

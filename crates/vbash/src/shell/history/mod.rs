@@ -178,6 +178,7 @@ fn join_lines(source: &[u8]) -> Result<Text> {
     let mut quote = None;
     let mut is_escaped = false;
     let mut is_in_comment = false;
+    let mut is_in_array = false;
     for &byte in source {
         tick()?;
         let starts_word = joined.last().is_none_or(u8::is_ascii_whitespace);
@@ -186,6 +187,8 @@ fn join_lines(source: &[u8]) -> Result<Text> {
                 let is_kept = std::mem::take(&mut is_in_comment);
                 let separator = if is_kept {
                     b"\n"
+                } else if is_in_array {
+                    b" "
                 } else {
                     separator_after(&joined)
                 };
@@ -197,6 +200,8 @@ fn join_lines(source: &[u8]) -> Result<Text> {
             (_, None | Some(b'"'), b'\\') => is_escaped = true,
             (_, None, b'\'' | b'"' | b'`') => quote = Some(byte),
             (_, None, b'#') => is_in_comment = starts_word,
+            (_, None, b'(') => is_in_array |= joined.last() == Some(&b'='),
+            (_, None, b')') => is_in_array = false,
             _ if quote == Some(byte) => quote = None,
             _ => {}
         }

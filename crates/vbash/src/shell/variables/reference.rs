@@ -8,7 +8,7 @@ use crate::text::{Name, Text};
 /// How many name references bash follows.
 const MAX_REFERENCES: usize = 8;
 
-/// Where references lead. The last one may end in a subscript, which is still text.
+/// Where references lead. One of them may end in a subscript, which is still text.
 type Destination = (Place, Option<Text>);
 
 fn circular(name: &Name) -> String {
@@ -28,13 +28,20 @@ impl Shell<'_> {
     /// Gives `None` if the references form a circle.
     fn destination(&self, name: &Name, reach: Reach) -> Outcome<Option<Destination>> {
         let mut place = Place::new(name, reach);
+        let mut element = None;
         for _ in 0..=MAX_REFERENCES {
             let Some((target, scope)) = self.reference_at(&place) else {
-                return Ok(Some((place, None)));
+                return Ok(Some((place, element)));
             };
             let Some((next, subscript)) = split_reference(target) else {
-                return Ok(Some((place, None)));
+                return Ok(Some((place, element)));
             };
+            // An element has no elements.
+            if element.is_some() && subscript.is_some() {
+                return Err(Flow::complaint(format_args!(
+                    "`{target}': not a valid identifier"
+                )));
+            }
             let reach = match place.reach {
                 _ if *next == *place.name && scope > 0 => {
                     self.warn(circular(&place.name))?;
@@ -46,7 +53,7 @@ impl Shell<'_> {
             };
             place = Place::new(&Name::new(next)?, reach);
             if let Some(subscript) = subscript {
-                return Ok(Some((place, Some(Text::new(subscript)?))));
+                element = Some(Text::new(subscript)?);
             }
         }
         Ok(None)
