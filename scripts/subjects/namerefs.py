@@ -33,7 +33,8 @@ BASH_FAULTS = [
     # An empty reference that is read-only can still be changed, and one that is an integer cannot be set.
     re.compile(r"^declare -n r;.*declare -(?:r|rn|i) r.*(?:mapfile|read -a|declare -[aA]|declare \+n|unset|for) "),
     re.compile(
-        r"(?:declare -rn q|f\(\).*declare -rn r).*(?:mapfile -t|read -a|declare -[aA]|declare \+n|unset|unset -n) '?[qr]"
+        r"(?:declare -rn q|f\(\).*declare -rn r)"
+        r".*(?:mapfile -t|read -a|declare -[aA]|declare \+n|unset|unset -n) '?[qr]"
     ),
     # An empty reference that converts its value crashes bash, or refuses any value, at the next `declare`.
     re.compile(r"^declare -n r;.*declare -[iu] r.*declare (?:[-+][^p] |-rn )?r"),

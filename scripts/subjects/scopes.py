@@ -31,6 +31,7 @@ BASH_FAULTS = [
     re.compile(rf"^{called_with_prefix(PREFIXED_LOCAL)}(?=.*(?:{MARKED}|unset v))"),
     re.compile(rf"^(?=.*{MARKED}).*v=\d+ (?:g;|eval '){WITHIN}{PREFIXED_LOCAL}"),
     re.compile(rf"(?:{EVALUATED_LOCAL}|{PREFIXED_LOCAL}){WITHIN}{PREFIXED_LOCAL}"),
+    re.compile(rf"^(?=.*unset v).*{LOCAL}{WITHIN}{PREFIXED_LOCAL}"),
     # In POSIX mode, a temporary variable that is made local, exported or read-only can outlast a local one.
     re.compile(rf"posix;.*(?:{EVALUATED_LOCAL}|{PREFIXED_LOCAL}{WITHIN}v=\d+ (?:eval|:))"),
     re.compile(r"posix;.*v=\d+ (?:command |eval ')(?:export|readonly)"),
@@ -45,7 +46,8 @@ BASH_FAULTS = [
     re.compile(rf"^(?=.*printenv){called_with_prefix('local -a')}"),
     # `set -a` marks an array for export after some kinds of assignment, and not after others.
     re.compile(
-        r"^(?=.*set -a)(?=.*(?:v=\(|local -a))(?=.*(?:[{;] v\+?=\d+;|read v|readonly v=|v=\d+ (?:command )?(?:let|export -n)))"
+        r"^(?=.*set -a)(?=.*(?:v=\(|local -a))"
+        r"(?=.*(?:[{;] v\+?=\d+;|read v|readonly v=|v=\d+ (?:command )?(?:let|export -n)))"
     ),
     # If the global variable is an array, `declare -g` assigns to the one that hides it.
     re.compile(r"^v=\(.*declare -g v="),
