@@ -24,7 +24,7 @@ BASH_FAULTS = [
     # `unset` takes an element through a reference although the array is read-only.
     re.compile(ELEMENT + r"(?=.*declare -r [qr].*unset '[qr])"),
     # `declare` follows a global reference through a local one when it is about to hide it.
-    re.compile(r"q=r; f\(\).*-n r=.*declare (?!-n )(?:\S+ )?q"),
+    re.compile(r"q=r; f\(\).*-n r=.*declare (?!-n q=)(?:\S+ )?q"),
     # `declare -g` loses its value, or gives it to another variable, if a local one hides a reference on the way.
     re.compile(r"f\(\).*(?:local|declare) (?:[-+][^gp]n? )?([qr]).*declare -g \1"),
     re.compile(r"q=r; f\(\).*declare (?:\S+ )?[qr].*declare -g q"),

@@ -42,6 +42,7 @@ BASH_FAULTS = [
     re.compile(rf"(?:posix;|g\(\) {WITHIN}{LOCAL}).*(?:local -a.*v=\d+ [fg];|v=\d+ (?:command |eval ')?local -a)"),
     # So does one that `export` has made last.
     re.compile(rf"^(?=.*export v){called_with_prefix('local -a')}"),
+    re.compile(rf"v=\d+ eval 'export{WITHIN}local -a"),
     # Programs still get that temporary variable.
     re.compile(rf"^(?=.*printenv){called_with_prefix('local -a')}"),
     # `set -a` marks an array for export after some kinds of assignment, and not after others.
