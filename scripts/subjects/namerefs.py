@@ -41,6 +41,8 @@ BASH_FAULTS = [
     # `declare +n` loses the value of a local reference to a variable that does not exist.
     re.compile(r"(?:local -n r=u|f\(\).*declare -n [qr]=u).*declare \+n"),
     re.compile(r"local -n r=s; .*unset (?:r|q|s);.*declare \+n"),
+    # Through a reference to an element, `declare +n` takes effect although it fails on a read-only array.
+    re.compile(ELEMENT + r"(?=.*declare -r [qr].*declare \+n [qr]=)"),
     # `unset` turns an array that was made from an empty reference into that reference again.
     re.compile(r"^declare -n r;.*declare -[aA] r.*unset r"),
     # An empty reference cannot be set through another one.

@@ -36,15 +36,11 @@ BASH_FAULTS = [
     re.compile(rf"posix;.*(?:{EVALUATED_LOCAL}|{PREFIXED_LOCAL}{WITHIN}v=\d+ (?:eval|:))"),
     re.compile(r"posix;.*v=\d+ (?:command |eval ')(?:export|readonly)"),
     re.compile(rf"posix;(?=.*v=\d+ (?:export|readonly|eval '.*(?:export|readonly)))(?=.*{LOCAL})"),
+    re.compile(rf"posix;(?=.*(?:export v|readonly)).*{LOCAL}{WITHIN}v=\d+ eval"),
     # `local -a` empties a read-only variable.
     re.compile(r"^(?=.*local -a)(?=.*(?:readonly|local -r))"),
-    # Of a temporary variable it leaves a value that is garbage to the next `local`.
-    re.compile(rf"(?:posix;|g\(\) {WITHIN}{LOCAL}).*(?:local -a.*v=\d+ [fg];|v=\d+ (?:command |eval ')?local -a)"),
-    # So does one that `export` has made last.
-    re.compile(rf"^(?=.*export v){called_with_prefix('local -a')}"),
-    re.compile(rf"v=\d+ eval 'export{WITHIN}local -a"),
-    # Programs still get that temporary variable.
-    re.compile(rf"^(?=.*printenv){called_with_prefix('local -a')}"),
+    # Of a temporary variable it leaves a value that is garbage to the next `local`, and that programs still get.
+    re.compile(r"^(?=.*local -a)(?=.*v=\d+ (?:[fg];|eval '(?:export|local|declare)|(?:command )?local -a))"),
     # `set -a` marks an array for export after some kinds of assignment, and not after others.
     re.compile(
         r"^(?=.*set -a)(?=.*(?:v=\(|local -a))"
