@@ -22,7 +22,7 @@ BASH_FAULTS = [
     # `declare` removes an empty reference if it is given a value that is no name.
     re.compile(r"^declare -n r;.*declare (?:-g |\+n )?r=[5']"),
     # `unset` takes an element through a reference although the array is read-only.
-    re.compile(ELEMENT + r"(?=.*declare -r [qr].*unset '[qr])"),
+    re.compile(ELEMENT + r"(?=.*declare -r [qr].*unset '?[qr])"),
     # `declare` follows a global reference through a local one when it is about to hide it.
     re.compile(r"q=r; f\(\).*-n r=.*declare (?!-n q=)(?:\S+ )?q"),
     # `declare -g` loses its value, or gives it to another variable, if a local one hides a reference on the way.
@@ -45,6 +45,8 @@ BASH_FAULTS = [
     re.compile(ELEMENT + r"(?=.*declare -r [qr].*declare \+n [qr]=)"),
     # `unset` turns an array that was made from an empty reference into that reference again.
     re.compile(r"^declare -n r;.*declare -[aA] r.*unset r"),
+    # An empty reference loses its other attributes when it becomes an array.
+    re.compile(r"^declare -n r;.*declare -[xiu] r.*declare -[aA] r"),
     # An empty reference cannot be set through another one.
     re.compile(r"q=r; f\(\).*declare -r?n r;"),
     # In a function, `declare` makes a local variable whose name holds the subscript.

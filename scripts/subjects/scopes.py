@@ -37,6 +37,8 @@ BASH_FAULTS = [
     re.compile(r"posix;.*v=\d+ (?:command |eval ')(?:export|readonly)"),
     re.compile(rf"posix;(?=.*v=\d+ (?:export|readonly|eval '.*(?:export|readonly)))(?=.*{LOCAL})"),
     re.compile(rf"posix;(?=.*(?:export v|readonly)).*{LOCAL}{WITHIN}v=\d+ eval"),
+    # `export` writes past a read-only local that is made from a temporary variable, into the global one.
+    re.compile(r"^(?=.*v=\d+ (?:command )?local -r v).*g\(\) [^}]*export (?:-n )?v=7"),
     # `local -a` empties a read-only variable.
     re.compile(r"^(?=.*local -a)(?=.*(?:readonly|local -r))"),
     # Of a temporary variable it leaves a value that is garbage to the next `local`, and that programs still get.
@@ -44,7 +46,7 @@ BASH_FAULTS = [
     # `set -a` marks an array for export after some kinds of assignment, and not after others.
     re.compile(
         r"^(?=.*set -a)(?=.*(?:v=\(|local -a))"
-        r"(?=.*(?:[{;] v\+?=\d+;|read v|readonly v=|v=\d+ (?:command )?(?:let|export -n)))"
+        r"(?=.*(?:[{;] v\+?=\d+;|read v|readonly v=|v=\d+ (?:command )?(?:let|export -n|readonly)))"
     ),
     # If the global variable is an array, `declare -g` assigns to the one that hides it.
     re.compile(r"^v=\(.*declare -g v="),
