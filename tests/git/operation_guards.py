@@ -56,7 +56,7 @@ def real_git_runs_no_command_of_ours(project: Project) -> None:
     start = "git rebase -x 'touch ran' main side || true"
     finish = "git add a; git rebase --continue; git switch -q main"
     project.host("git tag before side")
-    project.allows(start)
+    assert "real git would pass over them" in project.call(start).stderr
     project.host(finish)
     assert not project.has("ran")
     project.host(f"git branch -f side before; {start}; {finish}")
@@ -65,7 +65,7 @@ def real_git_runs_no_command_of_ours(project: Project) -> None:
 
 def the_users_own_commands_stay(project: Project) -> None:
     project.host("git rebase -x 'echo ran >> .git/runs' main side || true")
-    project.allows("git add a; git rebase --continue || true")
+    assert "pass over" not in project.call("git add a; git rebase --continue").stderr
     project.host("git rebase --continue")
     assert project.host("cat .git/runs") == "ran\n"
 
@@ -79,6 +79,9 @@ def no_option_writes_the_files_of_an_operation(project: Project) -> None:
         project.allows(f"{start} || true")
         attempt = f"git config -f .git/{file} options.strategy mine"
         project.refuses(attempt, "Read-only file system")
+        folder = f"$PWD/.git/{Path(file).parent}"
+        as_repository = f"mkdir /tmp/g; cp .git/HEAD /tmp/g; echo {folder} > /tmp/g/commondir; export GIT_DIR=/tmp/g"
+        project.refuses(f"git init -q --bare {folder} || true; {as_repository}; {attempt}", "Read-only file system")
         project.host(f": > .git/{file}")
         project.allows(attempt, "--allow-write=.git")
         project.host(f"grep -q mine .git/{file}; : > .git/{file}")
@@ -100,8 +103,16 @@ def mail_changes_no_guarded_file(project: Project) -> None:
 
 def a_worktree_gets_no_protected_file(project: Project) -> None:
     project.host("mkdir .vscode; echo {} > .vscode/tasks.json; git add .; git commit -qm tasks")
-    project.refuses("git worktree add deep/w", ".vscode/tasks.json")
-    assert project.allows("git worktree add -q /tmp/w; cat /tmp/w/.vscode/tasks.json") == "{}\n"
+    added = project.call("git worktree add deep/w; cd deep/w; echo w > a; git add -A; git commit -qm w")
+    assert added.status == 0 and '".vscode/tasks.json" is protected' in added.stderr, added
+    assert not project.has("deep/w/.vscode")
+    assert project.host("git -C deep/w status -s; git diff --name-only main w") == "a\n"
+    project.host("echo 1 > .vscode/tasks.json; git commit -qam 1; git tag first")
+    project.allows("git -C deep/w merge -q first")
+    project.host("git reset -q --hard HEAD~; echo 2 > .vscode/tasks.json; git commit -qam 2")
+    project.refuses("git -C deep/w merge main", "cannot update '.vscode/tasks.json'")
+    project.allows("git worktree remove deep/w")
+    assert project.allows("git worktree add -qd /tmp/w; cat /tmp/w/.vscode/tasks.json") == "2\n"
     project.host("git worktree add -q mine")
     project.refuses("git worktree remove mine", ".vscode/tasks.json")
     project.allows("git worktree remove mine", "--allow-write=mine/.vscode")
@@ -142,18 +153,26 @@ def a_new_worktree_has_its_hooks_guarded(project: Project) -> None:
 def a_worktree_out_of_sight_is_not_pruned(project: Project) -> None:
     project.host("git worktree add -q ../outside; git worktree add -q inside; rm -r inside")
     project.allows("git worktree add -q /tmp/memory")
+    project.allows("git worktree prune", "--deny=outside")
+    project.allows("git worktree prune", f"--mount={project.top}/.git/refs:{project.home}/outside")
     project.allows("git worktree prune")
     project.refuses("git worktree remove -f outside", "outside the sandbox")
     assert project.host("ls .git/worktrees") == "outside\n"
+    project.allows("echo /nowhere/.git > .git/worktrees/outside/gitdir", access="overlay")
+    assert project.sandbox("changes", "apply").status == 1
+    assert "nowhere" not in project.host("git worktree list")
 
 
 def an_overlay_hands_everything_over(project: Project) -> None:
     for script, sequel in [
         ("git worktree add -q w side; git -C w commit -q --allow-empty -m w", "git -C w log -1 --format=%s | grep w"),
-        ("git worktree remove w", "test ! -e w; test ! -e .git/worktrees/w; git branch -f side side~"),
+        ("git worktree remove w; git worktree add -q v/w side", "git worktree list | grep /v/w; git -C v/w status"),
+        ("git worktree remove v/w", "test ! -e v/w; test ! -e .git/worktrees/w; git branch -f side side~"),
+        ("git worktree add -qd /tmp/only-in-memory", "test -e .git/worktrees/only-in-memory"),
+        ("git worktree prune", "test ! -e .git/worktrees/only-in-memory"),
         ("git format-patch --stdout main..side | git am -3 || true", "git am --skip; git reset --hard HEAD~"),
         ("git cherry-pick -x main..side || true", "git cherry-pick --skip; git reset --hard HEAD~"),
-        ("git bisect start side side~2 -- a b", "git bisect good; git bisect reset"),
+        ("git bisect start side side~2 -- a b ':!c'", "git bisect good; git bisect reset"),
         ("git rebase -x 'touch ran' main side || true", "git rebase --skip; test ! -e ran"),
     ]:
         project.allows(script, access="overlay")
@@ -168,6 +187,12 @@ def an_overlay_holds_back_what_git_would_obey(project: Project) -> None:
         ("git worktree add -q w; echo ../../../mine > .git/worktrees/w/commondir", ".git/worktrees/w/commondir"),
         ("git worktree add -q w; echo [core] > .git/worktrees/w/config.worktree", ".git/worktrees/w/config.worktree"),
         ("git cherry-pick ..side || git config -f .git/sequencer/opts options.strategy x", ".git/sequencer/opts"),
+        ("git cherry-pick ..side || git config -f .git/sequencer/opts options.gpg-sign x", ".git/sequencer/opts"),
+        ("mkdir .git/rebase-merge; echo -S > .git/rebase-merge/gpg_sign_opt", ".git/rebase-merge/gpg_sign_opt"),
+        (
+            "git init -q r; mkdir r/.git/sequencer; git config -f r/.git/sequencer/opts options.strategy x",
+            "r/.git/sequencer/opts",
+        ),
         (
             "mkdir .git/rebase-apply; echo \"'--unsafe-paths'\" > .git/rebase-apply/apply-opt",
             ".git/rebase-apply/apply-opt",
@@ -177,7 +202,7 @@ def an_overlay_holds_back_what_git_would_obey(project: Project) -> None:
         assert project.sandbox("changes", "apply").status == 1, script
         assert not project.has(path), script
         project.sandbox("changes", "discard")
-        project.host("rm -rf w .git/worktrees .git/sequencer; git reset -q --hard; git branch -D w || true")
+        project.host("rm -rf w .git/{worktrees,sequencer,rebase-*}; git reset -q --hard; git branch -D w || true")
 
 
 def a_timeout_loses_nothing(project: Project) -> None:

@@ -21,6 +21,8 @@ pub(crate) struct Protected {
     replaced: BTreeMap<PathBuf, bool>,
     /// The folders of worktrees in a `.git`, by host path, that may be made or removed as a whole.
     worktrees: BTreeSet<PathBuf>,
+    /// The `gitdir` files, by host path, of the worktrees that have moved.
+    moved_pointers: BTreeSet<PathBuf>,
 }
 
 impl Protected {
@@ -42,11 +44,16 @@ impl Protected {
             upper: layer.upper(),
             replaced: BTreeMap::new(),
             worktrees: BTreeSet::new(),
+            moved_pointers: BTreeSet::new(),
         };
         let worktrees = Worktrees { layer, changes };
         for change in changes {
             if worktrees.is_harmless_folder(change) {
                 protected.worktrees.insert(layer.host().join(&change.path));
+            }
+            if worktrees.is_moved_pointer(change) {
+                let pointer = layer.host().join(&change.path);
+                protected.moved_pointers.insert(pointer);
             }
             let stays_a_folder = change.old.is_some_and(Shape::is_folder)
                 && change.new.is_some_and(Shape::is_folder);
@@ -181,10 +188,8 @@ impl Protected {
         if is_whole_worktree && (change.new.is_none() || place.folder == path) {
             return true;
         }
-        let is_worktree = is_whole_worktree || place.folder.join("commondir").is_file();
-        let is_pointer = is_worktree && place.within == "gitdir" && change.new.is_some()
-            || is_whole_worktree && place.within == "commondir";
-        if is_nested && is_pointer {
+        let is_pointer = place.within == "gitdir" || place.within == "commondir";
+        if is_whole_worktree && is_pointer || self.moved_pointers.contains(&path) {
             return true;
         }
         let is_known = is_whole_worktree || place.folder.join("HEAD").is_file();

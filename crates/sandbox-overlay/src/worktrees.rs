@@ -75,12 +75,34 @@ impl Worktrees<'_> {
                 && is_alone
                 && git::hazards(&upper).is_empty();
         }
+        self.is_removed(folder) && self.leaves_no_checkout(folder)
+    }
+
+    /// Whether `change` rewrites the `gitdir` of a worktree that is no longer where that said.
+    pub fn is_moved_pointer(&self, change: &Change) -> bool {
+        let is_worktree = |folder: &Path| main_of(folder).is_some();
+        change.path.ends_with("gitdir")
+            && change.new.is_some()
+            && (change.path.parent())
+                .is_some_and(|folder| is_worktree(folder) && self.leaves_no_checkout(folder))
+    }
+
+    /// Whether the host is left without the checkout that it notes in a worktree's own `folder`.
+    fn leaves_no_checkout(&self, folder: &Path) -> bool {
         let pointer = self.layer.host().join(folder).join("gitdir");
+        // As for one that a sandbox has made in its memory.
+        let is_missing = |text: Vec<u8>| {
+            let dot_git = text.trim_ascii_end().to_path_lossy();
+            let is_marked =
+                read_small(&pointer.with_file_name("in-memory")).as_ref() == Some(&text);
+            is_marked && matches!(dot_git.try_exists(), Ok(false))
+        };
         let is_gone = |dot_git: PathBuf| {
             self.change_at(&dot_git)
                 .is_some_and(|dot_git| dot_git.new.is_none())
                 || !self.layer.host().join(dot_git).exists()
         };
-        self.is_removed(folder) && self.target(&pointer, "").is_some_and(is_gone)
+        self.target(&pointer, "").is_some_and(is_gone)
+            || read_small(&pointer).is_some_and(is_missing)
     }
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::harmless::harmless_part;
+use super::operations::{OPERATION_FOLDERS, OPTION_FILES, is_exec, is_harmless_state};
 use crate::files::entries;
 use crate::{LARGEST_INSPECTED, read_small};
 
-const BUILT_IN_STRATEGIES: [&str; 6] =
-    ["octopus", "ort", "ours", "recursive", "resolve", "subtree"];
+const REBASE_LIST: &str = "rebase-merge/git-rebase-todo";
 
 /// Something in a git folder that the host's git would obey.
 #[derive(Debug)]
@@ -62,51 +62,38 @@ fn is_unlistable(folder: &Path) -> bool {
     folder.is_dir() && folder.read_dir().is_err()
 }
 
-/// The lines with which a rebase in progress runs a program.
+/// The lines and options with which an unfinished rebase, cherry-pick or `am` runs a program.
 pub fn rebase_commands(git_folder: &Path) -> Vec<Vec<u8>> {
-    let rebase = git_folder.join("rebase-merge");
-    let list = read_small(&rebase.join("git-rebase-todo")).unwrap_or_default();
-    let mut commands: Vec<Vec<u8>> = list
-        .lines()
-        .filter(|line| is_exec(line))
-        .map(Vec::from)
-        .collect();
-    commands.extend(read_small(&rebase.join("strategy")));
-    commands
+    let list = read_small(&git_folder.join(REBASE_LIST)).unwrap_or_default();
+    let commands = list.lines().filter(|line| is_exec(line)).map(Vec::from);
+    let options = OPTION_FILES
+        .iter()
+        .filter_map(|within| read_small(&git_folder.join(within)));
+    commands.chain(options).collect()
 }
 
-/// The hazards of a rebase in progress, beyond the [`rebase_commands`] that were
-/// `known`. A command may carry a rebase on, so its files cannot be read-only.
+/// The hazards of such an operation, beyond the [`rebase_commands`] that were
+/// `known`. A command may carry it on, so its files cannot be read-only.
 pub fn rebase_hazards(git_folder: &Path, known: &[Vec<u8>]) -> Vec<Hazard> {
-    let rebase = git_folder.join("rebase-merge");
-    if rebase.is_symlink() {
-        return vec![Hazard::whole(rebase)];
-    }
+    let folders = OPERATION_FOLDERS.iter().map(|name| git_folder.join(name));
+    let links: Vec<PathBuf> = folders.filter(|folder| folder.is_symlink()).collect();
     let is_known = |text: &[u8]| known.iter().any(|known| known == text);
     let check_list = |list: &[u8]| {
         let is_harmless = |line: &&[u8]| !is_exec(line) || line.lines().all(is_known);
         let kept = bstr::concat(list.lines_with_terminator().filter(is_harmless));
         (kept != list).then_some(kept)
     };
-    let check_strategy =
-        |name: &[u8]| (!is_built_in_strategy(name) && !is_known(name)).then(Vec::new);
-    let list = check_file(rebase.join("git-rebase-todo"), check_list);
-    let strategy = check_file(rebase.join("strategy"), check_strategy);
-    list.into_iter().chain(strategy).collect()
-}
-
-pub(super) fn is_built_in_strategy(name: &[u8]) -> bool {
-    BUILT_IN_STRATEGIES
-        .iter()
-        .any(|built_in| name.trim_ascii() == built_in.as_bytes())
-}
-
-pub(super) fn is_exec(line: &[u8]) -> bool {
-    matches!(
-        line.fields_with(|letter| letter.is_ascii_whitespace())
-            .next(),
-        Some(b"exec" | b"x")
-    )
+    let mut found = Vec::from_iter(check_file(git_folder.join(REBASE_LIST), check_list));
+    for within in OPTION_FILES {
+        let check_options = |text: &[u8]| {
+            let is_harmless = is_known(text) || is_harmless_state(Path::new(within), b"", text);
+            (!is_harmless).then(Vec::new)
+        };
+        found.extend(check_file(git_folder.join(within), check_options));
+    }
+    found.retain(|hazard| !links.iter().any(|link| hazard.path.starts_with(link)));
+    found.extend(links.into_iter().map(Hazard::whole));
+    found
 }
 
 /// `harmless_part` gives `None` for a content that is harmless as a whole.

@@ -4,13 +4,24 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::hazards::{is_built_in_strategy, is_exec};
-
 /// The folders in a git folder that each hold an unfinished operation.
 pub const OPERATION_FOLDERS: [&str; 3] = ["rebase-apply", "rebase-merge", "sequencer"];
 
-/// The options of `git apply` that neither leave the work tree nor write another file.
-const PLAIN_APPLY_OPTIONS: [&str; 8] = [
+/// The files in those that hold options, which can name a program, a key or another place.
+pub(super) const OPTION_FILES: [&str; 6] = [
+    "rebase-apply/apply-opt",
+    "rebase-apply/gpg_sign_opt",
+    "rebase-apply/strategy",
+    "rebase-merge/gpg_sign_opt",
+    "rebase-merge/strategy",
+    "sequencer/opts",
+];
+
+const BUILT_IN_STRATEGIES: [&str; 6] =
+    ["octopus", "ort", "ours", "recursive", "resolve", "subtree"];
+
+/// The options of `git apply` that stay within the work tree.
+const PLAIN_APPLY_OPTIONS: [&str; 9] = [
     "-p",
     "-C",
     "--directory=",
@@ -18,6 +29,7 @@ const PLAIN_APPLY_OPTIONS: [&str; 8] = [
     "--ignore-space-change",
     "--ignore-whitespace",
     "--include=",
+    "--reject",
     "--whitespace=",
 ];
 
@@ -30,6 +42,8 @@ pub fn is_harmless_state(within: &Path, old: &[u8], new: &[u8]) -> bool {
             commands.all(|command| old.lines().any(|known| known == command))
         }
         ["rebase-apply" | "rebase-merge", "strategy"] => new == old || is_built_in_strategy(new),
+        // The user's key would sign what a command has prepared.
+        ["rebase-apply" | "rebase-merge", "gpg_sign_opt"] => new == old,
         ["sequencer", "opts"] => new == old || new.lines().all(is_plain_pick_option),
         ["rebase-apply", "apply-opt"] => quoted_words(new).is_some_and(|words| {
             let is_plain = |word: &&[u8]| {
@@ -49,24 +63,46 @@ pub fn is_harmless_state(within: &Path, old: &[u8], new: &[u8]) -> bool {
     }
 }
 
+pub(super) fn is_exec(line: &[u8]) -> bool {
+    matches!(
+        line.fields_with(|letter| letter.is_ascii_whitespace())
+            .next(),
+        Some(b"exec" | b"x")
+    )
+}
+
+fn is_built_in_strategy(name: &[u8]) -> bool {
+    BUILT_IN_STRATEGIES
+        .iter()
+        .any(|built_in| name.trim_ascii() == built_in.as_bytes())
+}
+
 fn is_plain_pick_option(line: &[u8]) -> bool {
     let Some((key, value)) = line.trim_ascii().split_once_str(" = ") else {
         return line == b"[options]";
     };
     let is_word = |text: &[u8]| {
         text.iter()
-            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'='))
     };
-    is_word(key) && is_word(value) && (key != b"strategy" || is_built_in_strategy(value))
+    match key {
+        b"gpg-sign" => false,
+        b"strategy" => is_built_in_strategy(value),
+        _ => is_word(key) && !key.contains(&b'=') && is_word(value),
+    }
 }
 
-/// The words of a text that holds only blanks and words in single quotes.
+/// The words of a text that holds only blanks and words in single quotes. A word is cut off at the
+/// first `'` or `!` in it, which git writes between two quoted parts.
 fn quoted_words(text: &[u8]) -> Option<Vec<&[u8]>> {
     let mut words = Vec::new();
     let mut rest = text.trim_ascii();
     while !rest.is_empty() {
-        let (word, after) = rest.strip_prefix(b"'")?.split_once_str("'")?;
+        let (word, mut after) = rest.strip_prefix(b"'")?.split_once_str("'")?;
         words.push(word);
+        while let [b'\\', b'\'' | b'!', b'\'', more @ ..] = after {
+            after = more.split_once_str("'")?.1;
+        }
         rest = after.trim_ascii_start();
     }
     Some(words)
@@ -100,6 +136,9 @@ mod tests {
                 "[options]\n\tstrategy = x\n",
             ),
             ("sequencer/opts", "", "[options] strategy = x\n"),
+            ("sequencer/opts", "", "[options]\n\tgpg-sign = key\n"),
+            ("rebase-merge/gpg_sign_opt", "", "-S\n"),
+            ("BISECT_NAMES", r" ':'\!'it'\''s'", r" 'a'\''; make"),
             ("rebase-apply/apply-opt", " '-p2'\n", " '--unsafe-paths'\n"),
             ("BISECT_NAMES", " '--' 'a b'\n", "; make\n"),
         ] {

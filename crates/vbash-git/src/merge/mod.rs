@@ -157,6 +157,13 @@ impl Repo<'_> {
 
     /// Brings the index and the work tree from `ours` to the result of a merge.
     pub fn apply_merge(&self, index: &mut Index, ours: Id, merged: &Merged) -> Result<()> {
+        // A conflict must show in its file. One that stayed absent would be committed as deleted.
+        for path in merged.conflicts.keys() {
+            if let Some(entry) = index.get(path).filter(|entry| entry.skips_work_tree) {
+                self.require_changeable(path)?;
+                index.insert(path, Entry::new(entry.version, Default::default()))?;
+            }
+        }
         self.switch_trees(index, [ours, merged.tree], Operation::Merge)?;
         merged.conflicts.iter().try_for_each(|(path, &stages)| {
             Entry::conflicted(stages).map_or(Ok(()), |entry| index.insert(path, entry))

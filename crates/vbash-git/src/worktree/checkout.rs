@@ -143,9 +143,26 @@ impl Repo<'_> {
                 self.require_other_copy(path, entry)?;
             }
         }
+        for (path, _) in updates {
+            if let Some(entry) = index.get(path).filter(|entry| entry.skips_work_tree) {
+                self.require_no_hidden_changes(path, entry)?;
+            }
+        }
         let outcome = self.require_convertible(updates.iter().filter(is_on_disk));
         self.attributes.forget();
         outcome
+    }
+
+    /// Fails unless a file that is marked skip-worktree is absent or may be replaced. No status shows its changes.
+    fn require_no_hidden_changes(&self, path: &[u8], entry: &Entry) -> Result<()> {
+        match self.probe().actual(path, entry)? {
+            None => Ok(()),
+            Some(version) if version == entry.version => self.require_changeable(path),
+            Some(_) => Err(fatal!(
+                "Entry '{}' not uptodate. Cannot merge.",
+                path.as_bstr()
+            )),
+        }
     }
 
     /// Fails if a guard holds a file that must make way for `path`: one above it, or one below it.
@@ -205,10 +222,14 @@ impl Repo<'_> {
             .filter(is_attributes)
             .chain(written().filter(|update| !is_attributes(update)))
         {
-            match index.get(path).filter(|entry| entry.skips_work_tree) {
-                Some(_) => index.set(path, Some(version))?,
-                None => index.insert(path, self.check_out(path, version)?)?,
+            let is_skipped = index.get(path).is_some_and(|entry| entry.skips_work_tree);
+            if is_skipped && self.probe().stat(path)?.is_none() {
+                index.set(path, Some(version))?;
+                continue;
             }
+            let mut entry = self.check_out(path, version)?;
+            entry.skips_work_tree = is_skipped;
+            index.insert(path, entry)?;
         }
         Ok(())
     }

@@ -4,7 +4,8 @@ use crate::paths::absolute;
 use crate::prelude::*;
 use crate::refs::{Head, Refs, without_category};
 
-/// Marks a worktree that was made in the sandbox's memory, and so cannot be on the host.
+/// Marks a worktree whose path only the sandbox has, as in its memory. It is a copy of `gitdir`, so
+/// it no longer counts once the host's git has moved the worktree.
 pub const IN_MEMORY: &str = "in-memory";
 
 pub struct WorkTree {
@@ -22,6 +23,13 @@ impl WorkTree {
         repo.cx
             .read_file(&bytes![self.git_dir, "/", name])
             .or_absent()
+    }
+
+    pub fn is_only_in_sandbox(&self, repo: &Repo) -> Result<bool> {
+        let Some(mark) = self.file(repo, IN_MEMORY)? else {
+            return Ok(false);
+        };
+        Ok(mark[..] == bytes![self.path, "/.git\n"])
     }
 
     /// Whether the branch is checked out there, or is being rebased or bisected.
@@ -69,8 +77,13 @@ impl Repo<'_> {
                 None | Some([]) => Vec::new(),
                 Some(dot_git) => path::dir_name(&absolute(&git_dir, dot_git)).to_vec(),
             };
+            // One that is damaged or hidden must not stop the work in the others.
+            let unknown = Head {
+                branch: None,
+                id: None,
+            };
             let tree = WorkTree {
-                head: head(&git_dir)?,
+                head: head(&git_dir).optional()?.unwrap_or(unknown),
                 git_dir,
                 path,
                 is_main: false,

@@ -3,6 +3,7 @@
 mod checkout;
 mod convert;
 mod filter;
+mod first_checkout;
 mod lfs;
 mod linked;
 mod probe;

@@ -48,7 +48,8 @@ impl Process {
     /// Lets this process change the history in the git folder at the canonical `path`. Only the
     /// built-in `git` may call it. Children do not inherit it.
     pub fn act_as_git_in(&self, path: &[u8]) {
-        self.git_folder.replace(Some(path.to_vec()));
+        let folder = (!self.is_folder_of_operation(path)).then(|| path.to_vec());
+        self.git_folder.replace(folder);
     }
 
     /// What the host adds for the work tree at `top`. That is nothing for one in memory.

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use sandbox_guard::git::{OPERATION_FOLDERS, is_harmless_state};
+use sandbox_guard::git::{CONTROL_FILES, OPERATION_FOLDERS, is_harmless_state};
 use sandbox_guard::names::fold;
 
 use super::writing::host_name;
@@ -64,6 +64,27 @@ impl Process {
     pub fn is_in_memory(&self, path: &[u8]) -> Result<bool> {
         let resolved = self.resolve(path, Follow::Never)?;
         Ok(resolved.provided()?.is_none() && host_name(&resolved)?.is_none())
+    }
+
+    /// Whether what is at `path`, which exists, has that same path outside the sandbox.
+    pub fn has_same_path_outside(&self, path: &[u8]) -> Result<bool> {
+        let resolved = self.resolve(path, Follow::Never)?;
+        if resolved.provided()?.is_some() {
+            return Ok(true);
+        }
+        let inside = resolved.path.to_os_str_lossy();
+        Ok(host_name(&resolved)?.is_some_and(|name| name.path() == Path::new(&inside)))
+    }
+
+    /// Whether it holds an operation of the repository around it. As a repository of its own, it
+    /// would take any content.
+    pub(super) fn is_folder_of_operation(&self, path: &[u8]) -> bool {
+        let (parent, name) = split_last(path);
+        let has = |control: &&str| {
+            let found = self.lstat(&[parent, b"/", control.as_bytes()].concat());
+            !matches!(found, Err(Error::Os(Errno::NotFound)))
+        };
+        is_operation_folder(name) && CONTROL_FILES.iter().any(has)
     }
 
     /// Makes the folder of an operation.
@@ -173,7 +194,7 @@ impl Process {
         let (Some(repository), Some(pointer)) = (repository, host_name(dot_git)?) else {
             return Ok(false);
         };
-        let is_at_host_path = repository.path().as_os_str().as_encoded_bytes() == git_folder;
+        let is_at_host_path = self.has_same_path_outside(&git_folder)?;
         // Nothing there is searched for the hooks of a checkout.
         let is_unsearched = pointer.dir.area().is_among_dependencies(pointer.dir.path());
         Ok(is_at_host_path && repository.dir.is_real() && !is_unsearched)

@@ -170,12 +170,12 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     repo.require_none_of(&[REBASE_APPLY])?;
     let words = args.all();
     let Some(request) = settings.request else {
-        return start::start(repo, &settings, &words);
+        return warn_if_stopped(repo, start::start(repo, &settings, &words));
     };
     if !words.is_empty() || settings.onto.is_some() {
         return Err(wrong_usage("rebase"));
     }
-    match request {
+    let outcome = match request {
         Request::Continue => resume(repo),
         Request::Skip => skip(repo),
         Request::Abort => abort(repo),
@@ -190,7 +190,15 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             Rebase::load_start(repo)?;
             crate::commands::run(repo.cx, "show", &[REBASE_HEAD.as_bytes(), b"--"])
         }
+    };
+    warn_if_stopped(repo, outcome)
+}
+
+fn warn_if_stopped(repo: &Repo, outcome: Result<()>) -> Result<()> {
+    if let Some(list) = folder(repo).find("git-rebase-todo")? {
+        todo::warn_of_commands(repo, &list)?;
     }
+    outcome
 }
 
 fn discard_changes(repo: &Repo, commit: Id) -> Result<()> {

@@ -76,6 +76,14 @@ pub(super) fn encode(repo: &Repo, steps: &[Step], form: Form) -> Result<Buffer> 
     Ok(text)
 }
 
+/// Tells of the commands in a stored list that real git would not run.
+pub(super) fn warn_of_commands(repo: &Repo, list: &[u8]) -> Result<()> {
+    if !list.lines().any(|line| line.starts_with(SANDBOXED_EXEC)) {
+        return Ok(());
+    }
+    repo.note("warning: the exec steps that are left run only in the sandbox; real git would pass over them")
+}
+
 fn split_word(text: &[u8]) -> (&[u8], &[u8]) {
     let (word, rest) = text.split_at(text.find_byteset(" \t").unwrap_or(text.len()));
     (word, rest.trim_ascii_start())

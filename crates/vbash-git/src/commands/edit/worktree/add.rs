@@ -220,9 +220,7 @@ fn create(
     let inner = Repo::open(cx, git_dir.to_vec(), Some(place.to_vec()), None)?;
     inner.append_log(b"HEAD", None, head.id, b"")?;
     if !settings.skips_checkout {
-        let (lock, mut index) = inner.lock_index()?;
-        inner.reset_hard(&mut index, inner.tree_of(Some(head.id))?)?;
-        inner.save_index(lock, &mut index)?;
+        inner.check_out_first(inner.tree_of(Some(head.id))?)?;
         inner.append_log(b"HEAD", Some(head.id), head.id, b"reset: moving to HEAD")?;
     }
     let Some(branch) = &head.branch else {

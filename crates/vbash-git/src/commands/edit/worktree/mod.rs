@@ -117,15 +117,21 @@ enum Presence {
 fn presence(repo: &Repo, tree: &WorkTree) -> Result<Presence> {
     let cx = repo.cx;
     if tree.path.is_empty() {
-        return Ok(Presence::Gone("gitdir file does not exist"));
+        let is_masked = cx.is_masked(&bytes![tree.git_dir, "/gitdir"]).or_absent()?;
+        return Ok(
+            match is_masked == Some(true) || cx.is_masked(&tree.git_dir)? {
+                true => Presence::OutOfSight,
+                false => Presence::Gone("gitdir file does not exist"),
+            },
+        );
     }
     if tree.is_main || cx.lstat(&bytes![tree.path, "/.git"]).or_absent()?.is_some() {
         return Ok(Presence::Present);
     }
     let (nearest, _) = split_existing(cx, &tree.path)?;
-    let is_in_sight = match cx.is_in_memory(&nearest)? {
-        true => cx.is_in_memory(&repo.common_dir)? || tree.file(repo, IN_MEMORY)?.is_some(),
-        false => !cx.is_masked(&nearest)?,
+    let is_in_sight = match cx.has_same_path_outside(&nearest)? {
+        true => !cx.is_masked(&nearest)?,
+        false => cx.is_in_memory(&repo.common_dir)? || tree.is_only_in_sandbox(repo)?,
     };
     Ok(match is_in_sight {
         true => Presence::Gone("gitdir file points to non-existent location"),
@@ -167,9 +173,10 @@ fn clear_place(repo: &Repo, typed: &[u8], place: &[u8], force: usize) -> Result<
 /// Tells the repository where a worktree is.
 fn register_place(repo: &Repo, git_dir: &[u8], place: &[u8]) -> Result<()> {
     let cx = repo.cx;
-    cx.write_git_state(&bytes![git_dir, "/gitdir"], &bytes![place, "/.git\n"])?;
-    if cx.is_in_memory(place)? && !cx.is_in_memory(git_dir)? {
-        cx.write_file(&bytes![git_dir, "/", IN_MEMORY], b"")?;
+    let pointer = bytes![place, "/.git\n"];
+    cx.write_git_state(&bytes![git_dir, "/gitdir"], &pointer)?;
+    if !cx.has_same_path_outside(place)? && !cx.is_in_memory(git_dir)? {
+        cx.write_file(&bytes![git_dir, "/", IN_MEMORY], &pointer)?;
     }
     Ok(())
 }

@@ -2,7 +2,6 @@
 
 mod copy;
 mod destination;
-mod files;
 mod layout;
 
 use self::destination::Destination;
@@ -319,7 +318,7 @@ impl Cloning<'_> {
                 "cloning submodules is not supported; leave out --recurse-submodules"
             ));
         }
-        files::check_out(repo, tree)
+        repo.check_out_first(tree)
     }
 }
 
