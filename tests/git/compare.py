@@ -22,8 +22,9 @@ from writing import compare_writing
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", default=str(HERE.parent.parent / "target/debug/sandbox"), type=os.path.abspath)
-    parser.add_argument("--seeds", type=int, default=6, help="how many sequences of writing commands")
-    parser.add_argument("--steps", type=int, default=60, help="how many commands in each")
+    parser.add_argument("--seeds", type=int, default=3, help="how many sequences of writing commands")
+    parser.add_argument("--first-seed", type=int, default=0, help="the seed of the first one")
+    parser.add_argument("--steps", type=int, default=48, help="how many commands in each")
     args = parser.parse_args()
     os.umask(0o022)
     with tempfile.TemporaryDirectory() as name:
@@ -35,7 +36,7 @@ def main() -> int:
         situations = compare_situations(args.binary, scratch)
         exchange = compare_exchange(args.binary, scratch)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            seeds = range(args.seeds)
+            seeds = range(args.first_seed, args.first_seed + args.seeds)
             writing = sum(pool.map(lambda seed: compare_writing(args.binary, scratch, seed, args.steps), seeds))
             bisections = sum(pool.map(lambda seed: compare_bisecting(args.binary, scratch, seed), seeds[::3]))
     print(

@@ -28,7 +28,7 @@ test ! -e .git/BISECT_LOG || cat .git/BISECT_LOG
 for name in MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD rebase-merge rebase-apply sequencer; do
   test ! -e .git/$name || echo "$name exists"
 done
-find . -name .git -prune -o -type f -printf '%p %m ' -exec md5sum {} ';' -o -printf '%p %y %l\n' | sort
+find . -name .git -prune -o -type f -printf '%p %m\n' -exec md5sum {} + -o -printf '%p %y %l\n' | sort
 """
 
 

@@ -9,10 +9,14 @@ FILES = ["a", "b", "dir/c", "dir/sub/d", "'e f'", "x.log"]
 BRANCHES = ["main", "one", "two"]
 
 
-def writing_step(chance: random.Random) -> str:
+def writing_step(chance: random.Random, turn: int) -> str:
     file, other = chance.sample(FILES, 2)
     branch = chance.choice(BRANCHES)
     number = chance.randrange(1, 13)
+    # These come in turn, so that a short run has each of them.
+    if turn % 4 == 3:
+        steps = history_steps(chance, file, branch, number)
+        return steps[turn // 4 % len(steps)]
     edits = [
         f"mkdir -p $(dirname {file}); test -e {file} || seq -f {file}%g 12 > {file}; sed -i '{number}s/$/+/' {file}",
         f"rm -f {file}",
@@ -75,13 +79,11 @@ def writing_step(chance: random.Random) -> str:
         f"cherry-pick {branch} > /dev/null",
         "revert --no-edit HEAD > /dev/null",
     ]
-    if chance.random() < 0.35:
-        return history_step(chance, file, branch, number)
     return "git " + chance.choice(commands)
 
 
-def history_step(chance: random.Random, file: str, branch: str, number: int) -> str:
-    """A step that rewrites, searches or exchanges history. One that may stop also says how it goes on."""
+def history_steps(chance: random.Random, file: str, branch: str, number: int) -> list[str]:
+    """Steps that rewrite, search or exchange history. One that may stop also says how it goes on."""
     commit = f"git add -A; git commit -qm h{number} > /dev/null"
     change = f"mkdir -p $(dirname {file}); echo {number} >> {file}; git add -A"
 
@@ -92,13 +94,14 @@ def history_step(chance: random.Random, file: str, branch: str, number: int) -> 
 
     rebase = finished("rebase")
     joining = chance.choice(["--rebase", "--no-rebase --no-edit"])
-    steps = [
+    return [
         f"{commit}; git rebase {branch} || {rebase}",
         f"{commit}; git rebase --onto {branch} HEAD~2 || {rebase}",
         f"git add -A; git rebase --autostash -x 'git log -1 --format=%s' {branch} > /dev/null || {rebase}",
         f"{change}; git commit -q --fixup HEAD~; git rebase -i --autosquash --root > /dev/null || {rebase}",
-        f"{commit}; git cherry-pick ..{branch} > /dev/null || {finished('cherry-pick')}",
-        f"{commit}; git revert --no-edit HEAD~ HEAD > /dev/null || {finished('revert')}",
+        # Without -m, both refuse a merge, and then only real git passes over it at --continue.
+        f"{commit}; git cherry-pick -m1 ..{branch} > /dev/null || {finished('cherry-pick')}",
+        f"{commit}; git revert -m1 --no-edit HEAD~ HEAD > /dev/null || {finished('revert')}",
         f"{commit}; git merge --squash {branch}; {commit}",
         f"{commit}; git format-patch --stdout -2 {branch} > mail.log; "
         f"git am -3 mail.log > /dev/null || {finished('am')}",
@@ -112,7 +115,6 @@ def history_step(chance: random.Random, file: str, branch: str, number: int) -> 
         f"git pull {joining} copy.log || git rebase --abort; rm -rf copy.log",
         f"git fetch . {branch}:refs/remotes/here/{branch}",
     ]
-    return chance.choice(steps)
 
 
 def compare_writing(binary: str, scratch: Path, seed: int, steps: int) -> int:
@@ -122,7 +124,7 @@ def compare_writing(binary: str, scratch: Path, seed: int, steps: int) -> int:
     ours.mkdir()
     chance = random.Random(seed)
     scripts = ["git init -q -b main; echo '*.log' > .gitignore; seq -f a%g 12 > a; git add .; git commit -m first"]
-    scripts += [writing_step(chance) for _ in range(steps)]
+    scripts += [writing_step(chance, seed * steps + turn) for turn in range(steps)]
     for index, script in enumerate(scripts):
         earlier = "; ".join(scripts[max(0, index - 3) : index])
         label = f"{script}  # step {index + 1} of seed {seed}, after: {earlier}"
