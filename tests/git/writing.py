@@ -86,6 +86,11 @@ def history_steps(chance: random.Random, file: str, branch: str, number: int) ->
     """Steps that rewrite, search or exchange history. One that may stop also says how it goes on."""
     commit = f"git add -A; git commit -qm h{number} > /dev/null"
     change = f"mkdir -p $(dirname {file}); echo {number} >> {file}; git add -A"
+    # The branch side gets two commits of its own, and the current one gets one, which may conflict.
+    fork = (
+        f"{commit}; git switch -qC side; {change}; git commit -qm s; echo {number} >> s; {commit}; "
+        f"git checkout -q -; echo ours >> {chance.choice([file, 'o', 'o'])}; {commit}"
+    )
 
     def finished(command: str) -> str:
         ending = chance.choice(["--abort", "--skip", "--continue"])
@@ -95,24 +100,24 @@ def history_steps(chance: random.Random, file: str, branch: str, number: int) ->
     rebase = finished("rebase")
     joining = chance.choice(["--rebase", "--no-rebase --no-edit"])
     return [
-        f"{commit}; git rebase {branch} || {rebase}",
+        f"{fork}; git rebase side || {rebase}",
         f"{commit}; git rebase --onto {branch} HEAD~2 || {rebase}",
         f"git add -A; git rebase --autostash -x 'git log -1 --format=%s' {branch} > /dev/null || {rebase}",
         f"{change}; git commit -q --fixup HEAD~; git rebase -i --autosquash --root > /dev/null || {rebase}",
+        f"{fork}; git cherry-pick ..side > /dev/null || {finished('cherry-pick')}",
         # Without -m, both refuse a merge, and then only real git passes over it at --continue.
-        f"{commit}; git cherry-pick -m1 ..{branch} > /dev/null || {finished('cherry-pick')}",
         f"{commit}; git revert -m1 --no-edit HEAD~ HEAD > /dev/null || {finished('revert')}",
-        f"{commit}; git merge --squash {branch}; {commit}",
-        f"{commit}; git format-patch --stdout -2 {branch} > mail.log; "
-        f"git am -3 mail.log > /dev/null || {finished('am')}",
+        f"{fork}; git merge --squash side; {commit}",
+        f"{fork}; git format-patch --stdout -2 side > mail.log; git am -3 mail.log > /dev/null || {finished('am')}",
         f"{commit}; git bisect start HEAD HEAD~3 && git bisect run grep -qs + {file}; git bisect reset",
-        f"git worktree add tree.log {branch} && (cd tree.log; {change}; git commit -m w); git worktree remove tree.log",
+        f"{{ git worktree add tree.log {branch} || git worktree add -B tree tree.log; }} && "
+        f"(cd tree.log; {change}; git commit -m w); git worktree remove tree.log",
         f"git update-ref refs/heads/{branch} HEAD~",
         f"git update-index --add --remove {file}; "
         "git update-ref HEAD $(git commit-tree -p HEAD -m p $(git write-tree))",
         f"{commit}; git clone -q . copy.log; (cd copy.log; {change}; git commit -m c); "
         "echo 0 >> b; git add b; git commit -qm d; "
-        f"git pull {joining} copy.log || git rebase --abort; rm -rf copy.log",
+        f"git pull {joining} copy.log || git rebase --abort || git merge --abort; rm -rf copy.log",
         f"git fetch . {branch}:refs/remotes/here/{branch}",
     ]
 

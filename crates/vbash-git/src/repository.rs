@@ -231,7 +231,8 @@ impl<'a> Repo<'a> {
         if let Some(replacements) = self.replacements.get() {
             return Ok(replacements);
         }
-        let refs = if self.cx.var("GIT_NO_REPLACE_OBJECTS").is_some() {
+        let is_off = self.config.flag("core.usereplacerefs")? == Some(false);
+        let refs = if is_off || self.cx.var("GIT_NO_REPLACE_OBJECTS").is_some() {
             Buffer::new()
         } else {
             self.refs.list(b"refs/replace/")?

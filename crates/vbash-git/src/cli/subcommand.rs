@@ -94,6 +94,9 @@ impl<S: Default> Row<S> {
         {
             args.push(b"HEAD".into());
         }
+        if self.name() == "config" {
+            end_options_at_key(&mut args);
+        }
         let paths = args
             .iter()
             .position(|arg| arg == b"--")
@@ -109,6 +112,19 @@ impl<S: Default> Row<S> {
                 _ => error,
             })?;
         Ok(parsed.map(|(settings, words)| (settings, Args { words, paths })))
+    }
+}
+
+/// What follows the key of `git config` is a value, even if it starts with a dash.
+fn end_options_at_key(args: &mut Vec<Vec<u8>>) {
+    let mut position = 0;
+    while let Some(arg) = args.get(position) {
+        match &arg[..] {
+            b"--" => return,
+            b"-f" | b"--file" | b"--type" | b"--default" => position += 2,
+            [b'-', ..] => position += 1,
+            _ => return args.insert(position, b"--".into()),
+        }
     }
 }
 

@@ -132,6 +132,15 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         ));
     }
     let head = repo.refs.head()?;
+    if let Some(branch) = head.branch_name() {
+        let key = bytes!["branch.", branch, ".mergeoptions"];
+        if repo.config.get(&key).is_some_and(|words| !words.is_empty()) {
+            let key = key.as_bstr();
+            return Err(fatal!(
+                "{key} is not supported; run 'git -c {key}= merge' with those options"
+            ));
+        }
+    }
     let name = match &args.all()[..] {
         [] => head
             .branch
