@@ -26,6 +26,10 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
+      - name: Lint without Python, and with nothing else
+        run: |
+          cargo clippy --locked --no-default-features --package sandbox-cli --package vbash-jni -- -D warnings
+          cargo clippy --locked --no-default-features --package vbash --features python -- -D warnings
 
   cli:
     strategy:

@@ -39,7 +39,7 @@ fn a_full_disk_leaves_the_old_content() {
         "yq -i '.k1 = 2' y.yaml",
         "patch -s f p",
         "printf '9d\\nw\\nQ\\n' | ed -s f > /dev/null",
-        "printf '%s\\n' '*** Begin Patch' '*** Update File: f' +x '*** Update File: g' +y '*** End Patch' | apply_patch",
+        "printf '%s\\n' '*** Begin Patch' '*** Update File: f' +x '*** Update File: g' +y '*** End Patch' | apply_patch > /dev/null",
         "unix2dos -q f",
         "gzip f",
         "tar rf a.tar f",
