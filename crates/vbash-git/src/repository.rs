@@ -141,6 +141,11 @@ impl<'a> Repo<'a> {
             (None, None) => found_in.map(<[u8]>::to_vec),
         };
         let host_user = match &work_tree {
+            // A linked worktree in memory gets the settings of the checkout that it belongs to.
+            Some(top) if !is_main && cx.host_owner(top).optional()?.flatten().is_none() => {
+                let checkout = common_dir.strip_suffix(b"/.git").unwrap_or(top);
+                config.add_from_host(cx, checkout, Some(&place))?
+            }
             Some(top) => config.add_from_host(cx, top, Some(&place))?,
             None => UserSettings::default(),
         };

@@ -31,8 +31,8 @@ fn fix_a_cargo_project(options: &[&str]) {
         "[package]\nname = \"answer\"\nedition = \"2021\"\n",
     )
     .unwrap();
-    let test =
-        "set -o pipefail; CARGO_TARGET_DIR=/tmp/built cargo test --lib 2>&1 | grep '^test result'";
+    // A wrapper that builds this suite is out of the sandbox's sight.
+    let test = "set -o pipefail; RUSTC_WORKSPACE_WRAPPER= CARGO_TARGET_DIR=/tmp/built cargo test --lib 2>&1 | grep '^test result'";
 
     let before = overlaid(folder.path(), options, test);
     assert!(

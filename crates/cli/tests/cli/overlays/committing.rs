@@ -148,6 +148,14 @@ fn each_repository_has_its_own_address_and_a_command_can_set_another() {
 }
 
 #[test(needs = [EVERY_BACKEND])]
+fn a_worktree_in_memory_gets_the_users_name_and_ignore_rules() {
+    let script = r#"echo '*.bak' > ~/ignore; git config --global core.excludesFile ~/ignore
+        sandbox run --workspace . -c 'git worktree add -q /tmp/try; cd /tmp/try; touch new new.bak
+            git add .; git commit -qm inside; git show --name-only --format=%an | grep .'"#;
+    assert_prints_on(&["virtual"], &format!("{START} {script}"), &["A", "new"]);
+}
+
+#[test(needs = [EVERY_BACKEND])]
 fn a_sandbox_without_a_project_or_for_the_public_learns_no_name() {
     let ask = r#"ask() { sandbox run --backend "$BACKEND" "$@" -c 'git config user.name || echo nobody'; }"#;
     assert_prints_on(
