@@ -27,6 +27,28 @@ pub(super) fn from_zip(error: ZipError) -> Error {
     }
 }
 
+/// A member's name, or a link's target, as the writer takes it.
+pub(super) fn text(bytes: &[u8]) -> Result<String> {
+    bytes
+        .to_str()
+        .map(String::from)
+        .map_err(|_| Error::new("the name is not UTF-8").context(quote(bytes)))
+}
+
+/// A local time in the format's own terms. One that it cannot hold becomes the start of 1980.
+pub(super) fn zip_time(time: civil::DateTime) -> zip::DateTime {
+    let [month, day, hour, minute, second] = [
+        time.month(),
+        time.day(),
+        time.hour(),
+        time.minute(),
+        time.second(),
+    ]
+    .map(|field| field as u8);
+    zip::DateTime::from_date_and_time(time.year() as u16, month, day, hour, minute, second)
+        .unwrap_or_default()
+}
+
 pub(super) struct Member {
     pub(super) index: usize,
     pub(super) name: Vec<u8>,

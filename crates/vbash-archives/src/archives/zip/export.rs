@@ -4,9 +4,9 @@ use std::io::{Cursor, Write};
 
 use vbash_toolkit::framework::prelude::*;
 use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, DateTime, ZipWriter};
+use zip::{CompressionMethod, ZipWriter};
 
-use super::archive::{CODEC_SIZE, from_zip};
+use super::archive::{CODEC_SIZE, from_zip, text, zip_time};
 use crate::archives::tar::export::Entry;
 
 const STEP: usize = 16 << 10;
@@ -22,23 +22,12 @@ pub struct Zip {
 impl Zip {
     /// Starts an archive in which everything has the local `time`.
     pub fn new(time: jiff::civil::DateTime, level: u32, comment: Option<&str>) -> Result<Self> {
-        let [month, day, hour, minute, second] = [
-            time.month(),
-            time.day(),
-            time.hour(),
-            time.minute(),
-            time.second(),
-        ]
-        .map(|field| field as u8);
-        let time =
-            DateTime::from_date_and_time(time.year() as u16, month, day, hour, minute, second)
-                .unwrap_or_default();
         let mut writer = ZipWriter::new(Cursor::default());
         writer
             .set_comment(comment.unwrap_or_default())
             .map_err(from_zip)?;
         let options = SimpleFileOptions::default()
-            .last_modified_time(time)
+            .last_modified_time(zip_time(time))
             .compression_method(CompressionMethod::Stored);
         Ok(Self {
             writer,
@@ -53,12 +42,6 @@ impl Zip {
         // The archive may double its room as it grows.
         self.lease
             .grow(2 * entry.content.len() + 6 * entry.name.len() + 1024)?;
-        let text = |bytes: &[u8]| {
-            bytes
-                .to_str()
-                .map(String::from)
-                .map_err(|_| Error::new("the name is not UTF-8").context(quote(bytes)))
-        };
         let name = text(entry.name)?;
         let mut options = self
             .options

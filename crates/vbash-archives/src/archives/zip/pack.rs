@@ -10,9 +10,9 @@ use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::framework::require_operands;
 use vbash_toolkit::framework::setters::push;
 use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, DateTime, ZipWriter};
+use zip::{CompressionMethod, ZipWriter};
 
-use super::archive::{Archive, CODEC_SIZE, Member, Sink, from_zip};
+use super::archive::{Archive, CODEC_SIZE, Member, Sink, from_zip, text, zip_time};
 use super::deflated::{self, Content};
 use super::plan::Plan;
 use super::{saving, spread_lists};
@@ -305,25 +305,9 @@ fn add(
     file: &[u8],
     metadata: &Metadata,
 ) -> Result<Added> {
-    let text = |bytes: &[u8]| {
-        bytes
-            .to_str()
-            .map(String::from)
-            .map_err(|_| Error::new("the name is not UTF-8").context(quote(bytes)))
-    };
     let time = clock::zone(&cx.environment()).to_datetime(metadata.modified);
-    let [month, day, hour, minute, second] = [
-        time.month(),
-        time.day(),
-        time.hour(),
-        time.minute(),
-        time.second(),
-    ]
-    .map(|field| field as u8);
-    let time = DateTime::from_date_and_time(time.year() as u16, month, day, hour, minute, second)
-        .unwrap_or_default();
     let options = SimpleFileOptions::default()
-        .last_modified_time(time)
+        .last_modified_time(zip_time(time))
         .unix_permissions(metadata.mode);
     let is_large = metadata.size >> 31 > 0;
     let options = options
