@@ -1,25 +1,15 @@
 """How time and memory grow with ten times the work."""
 
-import subprocess
 from pathlib import Path
 
-from measure import Command, heading, row, run, virtual
+from measure import Command, heading, must_run, peak_megabytes, row, virtual
 
 STREAMING = ["grep text", "grep regex", "sed", "awk", "wc", "jq", "gzip", "tar", "md5sum"]
 APPENDS = {"a string": "text+=x", "an array": "items+=(x)", "a file": "echo x >> /tmp/file"}
 
 
 def best_seconds(command: Command, folder: Path) -> float:
-    runs = [run(command, folder) for _ in range(3)]
-    if any(one.output is None for one in runs):
-        raise SystemExit(f"this failed: {command}")
-    return min(one.seconds for one in runs)
-
-
-def peak_megabytes(command: Command, folder: Path) -> float:
-    # GNU time is small. A child of this process would inherit its peak.
-    timed = subprocess.run(["time", "-f", "%M", *command], cwd=folder, capture_output=True, check=True)
-    return int(timed.stderr) / 1000
+    return min(must_run(command, folder).seconds for _ in range(3))
 
 
 def report(binary: Path, scripts: dict[str, str], small: Path, large: Path) -> None:

@@ -1,4 +1,4 @@
-"""Seeded input files: about 45 MB at scale 1, and a git repository."""
+"""Seeded input files: about 45 MB of data at scale 1, trees of files, and a git repository."""
 
 import json
 import random
@@ -53,6 +53,38 @@ def write_data(folder: Path, scale: int) -> None:
     write_lines(folder / "records.jsonl", map(json.dumps, tagged))
     for number in range(2000 * scale):
         write_lines(folder / f"project/part{number % 60}/module{number}.py", (source_line() for _ in range(80)))
+
+
+def write_sources(folder: Path) -> None:
+    """A repository's worth of source: 25,000 files of 5 to 150 lines, and some that git ignores."""
+    chance = random.Random(2)
+    words = ["".join(chance.choices(string.ascii_lowercase, k=chance.randint(3, 10))) for _ in range(3000)]
+    lines = ["    let {} = {}({});".format(*chance.choices(words, k=3)) for _ in range(20_000)]
+    lines += [f"fn parse_{word}() {{" for word in words[:40]] + ["// FIXME: check the length"]
+    for number in range(25_000):
+        ending = chance.choices(["rs", "py", "md", "log"], [10, 5, 2, 1])[0]
+        path = folder / f"part{number // 500}/folder{number // 20}/file{number}.{ending}"
+        write_lines(path, chance.choices(lines, k=chance.randint(5, 150)))
+    write_lines(folder / ".gitignore", ["*.log"])
+    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+
+
+def write_patterns(folder: Path) -> None:
+    """10,000 regexes, and a text in which one line in ten matches one of them."""
+    chance = random.Random(3)
+    write_lines(folder / "patterns", (f"host{number}.example" for number in range(0, 100_000, 10)))
+    write_lines(folder / "requests", (f"GET host{chance.randrange(100_000)}-example /" for _ in range(10_000)))
+
+
+def write_array(folder: Path) -> None:
+    """One JSON array of 215 MB."""
+    with (folder / "array.json").open("w") as file:
+        number = 0
+        while file.tell() < 215 * 10**6:
+            record = {"id": number, "name": f"user {number}", "tags": ["a", f"t{number % 50}"], "score": number / 8}
+            file.write(("," if number else "[") + json.dumps(record))
+            number += 1
+        file.write("]")
 
 
 def write_empty_files(folder: Path) -> None:

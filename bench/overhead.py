@@ -1,12 +1,11 @@
-"""What each backend adds to starting a command and to a download, and git on a large repository."""
+"""What each backend adds to starting a command and to a download."""
 
 import socketserver
-import statistics
 import threading
 from pathlib import Path
 
-from inputs import cached, write_empty_files, write_repository
-from measure import Command, heading, row, speed_up, start_up, virtual
+from inputs import cached, write_empty_files
+from measure import Command, heading, row, slowdown, speed_up, start_up
 
 BARE_BWRAP = "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true".split()
 MEGABYTES = 500
@@ -23,15 +22,10 @@ class Download(socketserver.StreamRequestHandler):
 
 
 def compare_start(label: str, other: str, baseline: Command, ours: Command, rounds: int) -> None:
-    pairs = [(start_up(ours), start_up(baseline)) for _ in range(rounds)]
-    milliseconds = statistics.median(mine for mine, _ in pairs) * 1000
-    row(label, other, f"{statistics.median(mine / theirs for mine, theirs in pairs):.2f}x, at {milliseconds:.1f} ms")
+    row(label, other, slowdown(lambda: start_up(ours), lambda: start_up(baseline), rounds))
 
 
 def report(binary: Path, scratch: Path) -> None:
-    def compare(label: str, other: str, baseline: Command, ours: Command, folder: Path, rounds: int) -> None:
-        row(label, other, f"{1 / speed_up(baseline, ours, folder, rounds):.2f}x")
-
     heading("Task", "Compared with", "Our time over theirs")
     empty, crowded = cached(scratch / "empty", lambda _: None), cached(scratch / "crowded", write_empty_files)
     ours: Command = [binary, "run", "--backend", "virtual", "-c", "true"]
@@ -48,10 +42,6 @@ def report(binary: Path, scratch: Path) -> None:
         curl = ["curl", "-fsS", "-o", "/dev/null", "-w", "%{size_download}", f"http://{host}/"]
         # Inside, curl would otherwise take a loopback address for the sandbox's own.
         ours = [binary, "run", "--backend", "landlock", f"--allow-net-out={host}", *curl, "--noproxy", ""]
-        compare(f"{MEGABYTES} MB through the proxy", "a direct download", [*curl, "--noproxy", "*"], ours, empty, 9)
+        ratio = speed_up([*curl, "--noproxy", "*"], ours, empty, 9)
+        row(f"{MEGABYTES} MB through the proxy", "a direct download", f"{1 / ratio:.2f}x")
         server.shutdown()
-
-    repository = cached(scratch / "repository", write_repository)
-    for script in "git status", "git log -20":
-        label = f"`{script}`, with 20,000 files and 5,000 commits"
-        compare(label, "real git", script.split(), virtual(binary, script), repository, 31)

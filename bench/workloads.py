@@ -1,10 +1,13 @@
-"""Whole scripts, against real bash and against bashkit."""
+"""Whole scripts, against real bash, and beside dash and bashkit."""
 
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
 from measure import Command, heading, race, row, speed_up, virtual
+
+# Only these scripts keep to the language that dash knows.
+POSIX_GROUP = "posix"
 
 
 @dataclass
@@ -13,20 +16,29 @@ class Workload:
     name: str
     script: str
 
+    @property
+    def label(self) -> str:
+        return f"{self.group}: {self.name}"
+
 
 @dataclass
 class Result:
-    """Bash's time over each one's. Bashkit has none where it fails or prints something else."""
+    """Bash's time over each one's. A rival has none where it is not run, fails or prints something else."""
 
     workload: Workload
     ours: float
+    dash: float | None
     bashkit: float | None
 
 
-def load() -> list[Workload]:
-    sections = (Path(__file__).parent / "workloads.txt").read_text().split("## ")[1:]
-    parts = (section.partition("\n") for section in sections)
-    return [Workload(title.split(": ")[0], title.split(": ")[1], script) for title, _, script in parts]
+def load(file_name: str) -> list[Workload]:
+    """The scripts of a file in which each starts with a line `## GROUP: NAME`."""
+    workloads = []
+    for section in (Path(__file__).parent / file_name).read_text().split("## ")[1:]:
+        title, _, script = section.partition("\n")
+        group, _, name = title.partition(": ")
+        workloads.append(Workload(group, name, script.strip()))
+    return workloads
 
 
 def bashkit_command(bashkit: Path, folder: Path, script: str) -> Command:
@@ -36,23 +48,30 @@ def bashkit_command(bashkit: Path, folder: Path, script: str) -> Command:
 
 def measure(binary: Path, bashkit: Path | None, folder: Path) -> list[Result]:
     results = []
-    for workload in load():
+    for workload in load("workloads.txt"):
         real = ["bash", "-c", workload.script]
-        theirs = race(real, bashkit_command(bashkit, folder, workload.script), folder, 3) if bashkit else None
-        results.append(Result(workload, speed_up(real, virtual(binary, workload.script), folder, 7), theirs))
+        result = Result(workload, speed_up(real, virtual(binary, workload.script), folder, 7), None, None)
+        if workload.group == POSIX_GROUP:
+            result.dash = speed_up(real, ["dash", "-c", workload.script], folder, 7)
+        if bashkit:
+            result.bashkit = race(real, bashkit_command(bashkit, folder, workload.script), folder, 3)
+        results.append(result)
     return results
 
 
-def summary(ratios: list[float], total: int) -> str:
+def summary(results: list[float | None]) -> str:
+    ratios = [ratio for ratio in results if ratio]
     if not ratios:
-        return "no result"
-    share = "" if len(ratios) == total else f", on {len(ratios)} of {total}"
+        return ""
+    share = "" if len(ratios) == len(results) else f", on {len(ratios)} of {len(results)}"
     return f"{statistics.geometric_mean(ratios):.3g}x, worst {min(ratios):.2g}x{share}"
 
 
 def report(results: list[Result]) -> None:
-    heading("Group", "sandbox", "bashkit")
+    heading("Bash's time over each one's", "sandbox", "dash", "bashkit")
     for group in dict.fromkeys(result.workload.group for result in results):
         members = [result for result in results if result.workload.group == group]
-        ours, theirs = [one.ours for one in members], [one.bashkit for one in members if one.bashkit]
-        row(group, summary(ours, len(members)), summary(theirs, len(members)))
+        ours = summary([one.ours for one in members])
+        dash = summary([one.dash for one in members])
+        bashkit = summary([one.bashkit for one in members])
+        row(group, ours, dash, bashkit)
