@@ -90,6 +90,10 @@ impl Format {
 
     /// The level of compression when none is asked for.
     pub fn default_level(self) -> u32 {
-        if self == Self::Bzip2 { 9 } else { 6 }
+        match self {
+            Self::Gzip | Self::Xz => 6,
+            Self::Bzip2 => 9,
+            Self::Zstd => 3,
+        }
     }
 }

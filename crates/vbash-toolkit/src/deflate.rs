@@ -9,10 +9,15 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, PoisonError};
 
 use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
+use vbash_kernel::{Result, tick_bytes};
 
 /// What a [`Deflater`] takes, for its user to charge.
 pub const DEFLATER_SIZE: usize = 400 << 10;
+/// How far back a stream can refer.
+pub const WINDOW: usize = 32 << 10;
 const MAX_LEVEL: usize = 9;
+/// The output that one call of zlib may give.
+const STEP: usize = 8 << 10;
 
 type Pool<T> = Mutex<Vec<T>>;
 
@@ -124,11 +129,37 @@ impl Deflater {
         flush: FlushCompress,
     ) -> io::Result<Status> {
         // A fixed size keeps the bytes the same, whatever room `output` has.
-        let mut piece = [0; 8 << 10];
+        let mut piece = [0; STEP];
         let before = self.0.total_out();
         let status = self.0.compress(input, &mut piece, flush)?;
         output.extend_from_slice(&piece[..(self.0.total_out() - before) as usize]);
         Ok(status)
+    }
+}
+
+/// Compresses a piece of a raw stream apart from the others, so that several can be made at once.
+/// `before` is the [`WINDOW`] of input that precedes it. The results join into one stream.
+pub fn deflate_piece(level: u32, before: &[u8], piece: &[u8], is_last: bool) -> Result<Vec<u8>> {
+    let mut deflater = Deflater::new(Framing::Raw, level);
+    if !before.is_empty() {
+        deflater.0.set_dictionary(before).map_err(io::Error::from)?;
+    }
+    let mut output = Vec::with_capacity(piece.len() / 2);
+    for part in piece.chunks(2 * STEP) {
+        tick_bytes(part.len())?;
+        deflater.write(part, &mut output)?;
+    }
+    if is_last {
+        deflater.finish(&mut output)?;
+        return Ok(output);
+    }
+    // This flush ends the piece at a whole byte. It is complete once it leaves room unused.
+    loop {
+        let len = output.len();
+        deflater.step(&[], &mut output, FlushCompress::Sync)?;
+        if output.len() - len < STEP {
+            return Ok(output);
+        }
     }
 }
 

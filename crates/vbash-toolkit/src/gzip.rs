@@ -5,7 +5,7 @@ use std::io::{self, BufRead, ErrorKind, Read};
 
 use flate2::{Crc, CrcReader};
 
-use crate::deflate::{Deflater, Framing, Inflated};
+use crate::deflate::Inflated;
 
 /// The magic number, and the one method of compression.
 const START: [u8; 3] = [0x1f, 0x8b, 8];
@@ -54,7 +54,8 @@ impl Origin {
         Ok(Self { name, modified })
     }
 
-    fn header(&self, level: u32) -> Vec<u8> {
+    /// What a member starts with.
+    pub fn header(&self, level: u32) -> Vec<u8> {
         let flags = if self.name.is_some() { HAS_NAME } else { 0 };
         let effort = match level {
             9 => 2,
@@ -92,40 +93,9 @@ fn invalid(message: &str) -> io::Error {
     io::Error::new(ErrorKind::InvalidInput, message)
 }
 
-fn trailer(content: &Crc) -> Vec<u8> {
-    [content.sum().to_le_bytes(), content.amount().to_le_bytes()].concat()
-}
-
-/// Makes one member. It does not tick, so that a worker can use it.
-pub struct Encoder {
-    deflater: Deflater,
-    content: Crc,
-    ready: Vec<u8>,
-}
-
-impl Encoder {
-    /// Starts a member.
-    pub fn new(origin: &Origin, level: u32) -> Self {
-        Self {
-            deflater: Deflater::new(Framing::Raw, level),
-            content: Crc::new(),
-            ready: origin.header(level),
-        }
-    }
-
-    /// Takes `input`, and gives the bytes that are ready.
-    pub fn write(&mut self, input: &[u8]) -> io::Result<Vec<u8>> {
-        self.content.update(input);
-        self.deflater.write(input, &mut self.ready)?;
-        Ok(std::mem::take(&mut self.ready))
-    }
-
-    /// Gives the rest of the member.
-    pub fn finish(mut self) -> io::Result<Vec<u8>> {
-        self.deflater.finish(&mut self.ready)?;
-        self.ready.extend(trailer(&self.content));
-        Ok(self.ready)
-    }
+/// What a member ends with, for content of this CRC-32 and size.
+pub fn trailer(checksum: u32, size: u64) -> Vec<u8> {
+    [checksum.to_le_bytes(), (size as u32).to_le_bytes()].concat()
 }
 
 /// Reads what gzip data holds. Only the message of a wrong checksum has the word "checksum".
@@ -166,7 +136,8 @@ impl<R> Decoder<R> {
 impl<R: BufRead> Decoder<R> {
     fn end_member(&mut self) -> io::Result<()> {
         let source = &mut self.inflated.source;
-        if take::<8>(source)?[..] != trailer(&self.content) {
+        let expected = trailer(self.content.sum(), self.content.amount().into());
+        if take::<8>(source)?[..] != expected {
             return Err(invalid("the gzip data has a wrong checksum"));
         }
         if !self.reads_all_members || source.fill_buf()?.is_empty() {
@@ -203,6 +174,7 @@ mod tests {
     use std::io::Write;
 
     use super::*;
+    use crate::deflate::{WINDOW, deflate_piece};
 
     fn decode(data: &[u8]) -> io::Result<Vec<u8>> {
         let mut content = Vec::new();
@@ -224,12 +196,14 @@ mod tests {
             let mut theirs = builder.write(Vec::new(), flate2::Compression::new(level));
             theirs.write_all(&content).unwrap();
             let theirs = theirs.finish().unwrap();
-            // An abandoned stream must leave no trace in the next.
-            Encoder::new(&Origin::default(), level)
-                .write(&theirs)
-                .unwrap();
-            let mut ours = Encoder::new(&Origin::default(), level);
-            let ours = [ours.write(&content).unwrap(), ours.finish().unwrap()].concat();
+            let mut ours = Origin::default().header(level);
+            let (first, second) = content.split_at(random.usize(..=content.len()));
+            let before = &first[first.len().saturating_sub(WINDOW)..];
+            ours.extend(deflate_piece(level, &[], first, false).unwrap());
+            ours.extend(deflate_piece(level, before, second, true).unwrap());
+            let mut checksum = Crc::new();
+            checksum.update(&content);
+            ours.extend(trailer(checksum.sum(), content.len() as u64));
 
             let mut read_back = Vec::new();
             flate2::read::GzDecoder::new(&ours[..])

@@ -8,7 +8,8 @@
 //! - patterns: [`regex`] and [`glob`];
 //! - text: [`mod@format`], [`clock`], [`version`] and [`diff`];
 //! - files: [`walk`], [`mode`], [`accounts`], [`backup`] and [`names`];
-//! - compression: [`compression`], [`deflate`] and [`gzip`].
+//! - compression: [`compression`], [`deflate`] and [`gzip`];
+//! - work on all cores: [`parallel`].
 //!
 //! They charge their memory to the sandbox's budget and tick as they work, so a command that uses them keeps to the limits.
 //!
@@ -27,6 +28,7 @@ pub mod gzip;
 pub mod locks;
 pub mod mode;
 pub mod names;
+pub mod parallel;
 pub mod regex;
 pub mod version;
 pub mod walk;

@@ -86,6 +86,25 @@ impl Output {
         }
     }
 
+    /// Writes the first `len` of `bytes`. A short piece is copied with some of what follows it,
+    /// since a copy of a fixed size needs neither a call nor a branch.
+    #[inline]
+    pub fn write_first(&self, len: usize, bytes: &[u8]) -> Result<()> {
+        const SHORT: usize = 32;
+        if len <= SHORT
+            && let Some(padded) = bytes.first_chunk::<SHORT>()
+        {
+            let mut buffer = self.0.buffer.borrow_mut();
+            let end = buffer.len() + len;
+            if buffer.len() + SHORT < CAPACITY {
+                buffer.extend_from_slice(padded)?;
+                buffer.truncate(end);
+                return Ok(());
+            }
+        }
+        self.write(&bytes[..len])
+    }
+
     /// Writes one byte.
     #[inline]
     pub fn byte(&self, byte: u8) -> Result<()> {

@@ -3,11 +3,14 @@
 use std::io::{self, BufRead, Read};
 
 use lzma_rust2::{Action, Status, XzStream};
-use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
-use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 use vbash_toolkit::compression::{Format, xz_index_size};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::gzip;
+use zrip::DecompressError;
+use zrip::frame::header::parse_frame_header;
+use zrip::push::{self, PushDecoder};
+
+use super::Emit;
 
 const PIECE: usize = 64 << 10;
 
@@ -57,7 +60,7 @@ pub(in crate::archives) fn decompress(
                 &mut emit,
             ),
             Format::Xz => xz(source.input, &mut emit),
-            Format::Zstd => zstd_frame(&mut source, &mut emit),
+            Format::Zstd => zstd_frame(source.input, &mut emit),
         };
         unpacked.map_err(|fault| source.explain(fault))?;
     }
@@ -108,8 +111,6 @@ impl Read for Source<'_> {
         Ok(count)
     }
 }
-
-type Emit<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
 fn copy(decoder: &mut dyn Read, memory: usize, emit: Emit<'_>) -> Result<(), Fault> {
     let _lease = Lease::new(memory.saturating_add(PIECE))?;
@@ -173,41 +174,33 @@ fn xz(input: &mut Input, emit: Emit<'_>) -> Result<(), Fault> {
     }
 }
 
-fn zstd_frame(source: &mut Source<'_>, emit: Emit<'_>) -> Result<(), Fault> {
+fn zstd_frame(input: &mut Input, emit: Emit<'_>) -> Result<(), Fault> {
     const MAX_HEADER: usize = 18;
-    // With no window allowed, the decoder tells how large a one the header asks for.
-    let mut frame = FrameDecoder::new();
-    frame.set_max_window_size(0);
-    let window = match frame.init(source.input.peek(MAX_HEADER)?) {
-        Err(FrameDecoderError::WindowSizeTooBig { requested, .. }) => requested,
-        Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame {
-            length,
-            ..
-        })) => {
-            let total = u64::from(length) + 8;
-            let skipped =
-                io::copy(&mut source.take(total), &mut io::sink()).map_err(Error::from)?;
-            return if skipped == total {
-                Ok(())
-            } else {
-                Err(Fault::Truncated)
-            };
+    /// A block as it came, its literals, its sequences and its content.
+    const BLOCK_STATE: usize = 1 << 20;
+    // A frame that is skipped has no window. Nor has a bad header, which the decoder reports.
+    let header = parse_frame_header(input.peek(MAX_HEADER)?);
+    let window = header.map_or(0, |header| header.window_size);
+    let history = usize::try_from(window.saturating_mul(2)).unwrap_or(usize::MAX);
+    let _lease = Lease::new(history.saturating_add(BLOCK_STATE + PIECE))?;
+    let mut decoder = PushDecoder::new().max_window(window);
+    let mut piece = vec![0; PIECE];
+    loop {
+        // Only more input is waited for, so that what has come is passed on.
+        let available = input.buffered();
+        let offered = &available[..available.len().min(PIECE)];
+        let step = match decoder.decode(offered, &mut piece) {
+            Ok(step) => step,
+            Err(DecompressError::ChecksumMismatch { .. }) => return Err(Fault::BadChecksum),
+            Err(_) => return Err(Fault::Corrupt),
+        };
+        input.consume(step.consumed);
+        tick_bytes(step.consumed + step.produced)?;
+        emit(&piece[..step.produced])?;
+        match step.status {
+            push::Status::Finished => return Ok(()),
+            push::Status::NeedsInput if input.peek(1)?.is_empty() => return Err(Fault::Truncated),
+            _ => {}
         }
-        _ => 0,
-    };
-    // Its ring buffer rounds up to a power of two.
-    let _lease = Lease::new(
-        usize::try_from(window)
-            .unwrap_or(usize::MAX)
-            .saturating_mul(2),
-    )?;
-    let mut decoder =
-        StreamingDecoder::new_with_max_window_size(source, window).map_err(|_| Fault::Corrupt)?;
-    copy(&mut decoder, 512 << 10, emit)?;
-    let stored = decoder.decoder.get_checksum_from_data();
-    if stored.is_none() || stored == decoder.decoder.get_calculated_checksum() {
-        Ok(())
-    } else {
-        Err(Fault::BadChecksum)
     }
 }

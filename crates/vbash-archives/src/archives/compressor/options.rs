@@ -64,7 +64,7 @@ const SUFFIX: Opt<Settings> = Opt::value(
 const THREADS: Opt<Settings> = Opt::value(
     "-T --threads",
     "NUM",
-    "has no effect: one thread is used",
+    "has no effect",
     |_, count| parse_number::<u32>(count, "invalid number of threads").map(drop),
 );
 

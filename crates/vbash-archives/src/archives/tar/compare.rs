@@ -4,7 +4,7 @@ use tar::EntryType;
 use vbash_toolkit::framework::prelude::*;
 
 use super::member::{Member, escaped};
-use super::options::Settings;
+use super::settings::Settings;
 use super::reader::Reader;
 
 pub(super) fn compare(

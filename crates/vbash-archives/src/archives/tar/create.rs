@@ -11,7 +11,7 @@ use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::walk::{Follow, Step, Walk};
 
 use super::member::{Account, Member, escaped};
-use super::options::{CACHE_TAG, Tagged};
+use super::settings::{CACHE_TAG, Tagged};
 use super::stream::ArchiveFiles;
 use super::writer::Writer;
 use super::{Tar, date_or_file, enter, stream, warn};

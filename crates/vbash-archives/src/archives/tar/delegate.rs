@@ -4,7 +4,7 @@ use vbash_kernel::{Disposition, Signal, pipe};
 use vbash_toolkit::framework::prelude::*;
 
 use super::member::{BLOCK, Member};
-use super::options::Settings;
+use super::settings::Settings;
 use super::reader::Reader;
 use super::stream;
 

@@ -7,7 +7,7 @@ use vbash_kernel::without_stopping;
 use vbash_toolkit::framework::prelude::*;
 
 use super::create::Stored;
-use super::options::Operation;
+use super::settings::Operation;
 use super::reader::Reader;
 use super::stream::ArchiveFiles;
 use super::writer::Writer;

@@ -1,9 +1,9 @@
 //! A tar archive of files that are in memory, with the bytes that `git archive` gives it.
 
 use tar::{EntryType, Header};
-use vbash_toolkit::deflate::DEFLATER_SIZE;
+use vbash_toolkit::deflate::{DEFLATER_SIZE, Deflater, Framing};
 use vbash_toolkit::framework::prelude::*;
-use vbash_toolkit::gzip::{Encoder, Origin};
+use vbash_toolkit::gzip::{self, Origin};
 
 use super::member::{BLOCK, padding};
 use super::writer::{fill, record};
@@ -30,9 +30,15 @@ pub struct Entry<'a> {
 /// An archive that is being written.
 pub struct Tar<'a> {
     output: &'a Output,
-    gzip: Option<(Encoder, Lease)>,
+    gzip: Option<Gzip>,
     position: u64,
     seconds: u64,
+}
+
+struct Gzip {
+    deflater: Deflater,
+    checksum: crc32fast::Hasher,
+    _lease: Lease,
 }
 
 impl<'a> Tar<'a> {
@@ -50,17 +56,12 @@ impl<'a> Tar<'a> {
             seconds,
         };
         if let Some(level) = gzip_level {
-            let lease = Lease::new(DEFLATER_SIZE)?;
-            tar.gzip = Some((
-                Encoder::new(
-                    &Origin {
-                        name: None,
-                        modified: 0,
-                    },
-                    level,
-                ),
-                lease,
-            ));
+            tar.gzip = Some(Gzip {
+                _lease: Lease::new(DEFLATER_SIZE)?,
+                deflater: Deflater::new(Framing::Raw, level),
+                checksum: crc32fast::Hasher::new(),
+            });
+            output.write(&Origin::default().header(level))?;
         }
         if let Some(comment) = comment {
             tar.records(
@@ -117,20 +118,26 @@ impl<'a> Tar<'a> {
     pub fn finish(mut self) -> Result<()> {
         let end = (self.position + 2 * BLOCK as u64).next_multiple_of(RECORD);
         self.write(&vec![0; (end - self.position) as usize])?;
-        if let Some((encoder, _lease)) = self.gzip {
-            self.output.write(&encoder.finish()?)?;
+        if let Some(gzip) = self.gzip {
+            let mut rest = Vec::new();
+            gzip.deflater.finish(&mut rest)?;
+            rest.extend(gzip::trailer(gzip.checksum.finalize(), self.position));
+            self.output.write(&rest)?;
         }
         self.output.flush()
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.position += bytes.len() as u64;
-        let Some((encoder, _)) = &mut self.gzip else {
+        let Some(gzip) = &mut self.gzip else {
             return self.output.write(bytes);
         };
         for piece in bytes.chunks(STEP) {
             tick_bytes(16 * piece.len())?;
-            self.output.write(&encoder.write(piece)?)?;
+            let mut ready = Vec::new();
+            gzip.checksum.update(piece);
+            gzip.deflater.write(piece, &mut ready)?;
+            self.output.write(&ready)?;
         }
         Ok(())
     }

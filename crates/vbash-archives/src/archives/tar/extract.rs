@@ -9,7 +9,7 @@ use vbash_toolkit::compression::Format;
 use vbash_toolkit::framework::prelude::*;
 
 use super::member::{Member, escaped};
-use super::options::{Existing, Settings};
+use super::settings::{Existing, Settings};
 use super::reader::Reader;
 use super::{delegate, enter, warn};
 use crate::archives::confine::{Confinement, with_parents};

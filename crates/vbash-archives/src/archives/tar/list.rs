@@ -6,7 +6,7 @@ use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::mode;
 
 use super::member::{Account, Member, escaped};
-use super::options::{Operation, Settings};
+use super::settings::{Operation, Settings};
 
 pub(super) struct Lister<'a> {
     cx: &'a Context<'a>,

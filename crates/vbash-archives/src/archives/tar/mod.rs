@@ -12,7 +12,9 @@ mod options;
 mod reader;
 mod rename;
 mod select;
+mod settings;
 mod stream;
+mod traditional;
 mod writer;
 
 use std::fmt::Display;
@@ -24,7 +26,8 @@ use vbash_toolkit::framework::prelude::*;
 use self::extract::Extractor;
 use self::list::Lister;
 use self::member::{Member, escaped};
-use self::options::{OPTIONS, Operation, Settings};
+use self::options::OPTIONS;
+use self::settings::{Operation, Settings};
 use self::reader::Reader;
 use self::rename::Renamer;
 use self::select::Selection;
@@ -37,7 +40,7 @@ pub(super) static TAR: Tool<Settings> = Tool::new(
     OPTIONS,
     run,
 )
-.rewrite(options::expand_traditional)
+.rewrite(traditional::rewrite)
 .failure_status(2)
 .syntax_status(64)
 .usage_hint(|_| "Try 'tar --help' or 'tar --usage' for more information.".into())

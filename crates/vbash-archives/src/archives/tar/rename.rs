@@ -5,7 +5,7 @@ use vbash_languages::sed::Rewrite;
 use vbash_toolkit::framework::prelude::*;
 
 use super::member::Member;
-use super::options::Settings;
+use super::settings::Settings;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {

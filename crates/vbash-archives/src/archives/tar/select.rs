@@ -6,7 +6,7 @@ use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::glob::{self, Pattern};
 
 use super::member::escaped;
-use super::options::{Item, Matching, Settings};
+use super::settings::{Item, Matching, Settings};
 use super::stream;
 
 pub(super) struct Selection {

@@ -7,7 +7,7 @@ use vbash_toolkit::compression::Format;
 use vbash_toolkit::framework::prelude::*;
 
 use super::member::{BLOCK, escaped};
-use super::options::Settings;
+use super::settings::Settings;
 
 pub(super) fn open(cx: &Context, name: &[u8], mode: Open) -> Result<File> {
     cx.open(name, mode)

@@ -4,12 +4,12 @@
 
 use std::io::{Read, SeekFrom, Write};
 
-use vbash_toolkit::deflate::{Deflater, Framing};
+use vbash_toolkit::deflate::deflate_piece;
 use vbash_toolkit::framework::prelude::*;
 
 use super::archive::{Archive, from_zip};
+use crate::archives::codec;
 
-const STEP: usize = 16 << 10;
 const DEFLATE_METHOD: u16 = 8;
 const DEFLATE_VERSION: u8 = 20;
 /// Where the fields that both headers share start, in each.
@@ -23,24 +23,29 @@ pub(super) struct Content {
 }
 
 pub(super) fn deflate(level: u32, input: &mut Input, output: &mut impl Write) -> Result<Content> {
-    let mut deflater = Deflater::new(Framing::Raw, level);
-    let mut hasher = crc32fast::Hasher::new();
-    let mut ready = Vec::new();
-    while let Some(chunk) = input.chunk()? {
-        for piece in chunk.chunks(STEP) {
-            tick_bytes(piece.len())?;
-            hasher.update(piece);
-            deflater.write(piece, &mut ready)?;
-            output.write_all(&ready)?;
-            ready.clear();
-        }
-    }
-    deflater.finish(&mut ready)?;
-    output.write_all(&ready)?;
+    let checksum = codec::deflate(level, input, &mut |bytes| Ok(output.write_all(bytes)?))?;
     Ok(Content {
-        checksum: hasher.finalize(),
+        checksum,
         size: u32::try_from(input.total_read()).map_err(|_| Errno::TooLarge)?,
     })
+}
+
+/// Gives `None` if it stored the content, which would not shrink.
+pub(super) fn deflate_or_store(
+    level: u32,
+    content: &[u8],
+    output: &mut impl Write,
+) -> Result<Option<Content>> {
+    let packed = deflate_piece(level, &[], content, true)?;
+    if packed.len() >= content.len() {
+        output.write_all(content)?;
+        return Ok(None);
+    }
+    output.write_all(&packed)?;
+    Ok(Some(Content {
+        checksum: crc32fast::hash(content),
+        size: u32::try_from(content.len()).map_err(|_| Errno::TooLarge)?,
+    }))
 }
 
 /// Marks the named members of the archive in `file` as deflated.

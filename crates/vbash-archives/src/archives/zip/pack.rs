@@ -5,7 +5,6 @@ use std::io::{SeekFrom, Write};
 
 use vbash_kernel::Rewrite;
 use vbash_toolkit::clock;
-use vbash_toolkit::deflate::{Deflater, Framing};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::framework::require_operands;
 use vbash_toolkit::framework::setters::push;
@@ -329,8 +328,17 @@ fn add(
             else {
                 return Ok(Added::Nothing);
             };
-            let deflates = settings.level != Some(0) && would_shrink(input.peek(TRIAL_SIZE)?)?;
             let level = settings.level.unwrap_or(DEFAULT_LEVEL);
+            let start = input.peek(TRIAL_SIZE)?;
+            // A small file is stored if it would not shrink.
+            let is_small = start.len() < TRIAL_SIZE;
+            if level > 0 && is_small {
+                writer.start_file(text(name)?, options).map_err(from_zip)?;
+                let content = deflated::deflate_or_store(level, start, writer)?;
+                input.chunk()?;
+                return Ok(content.map_or(Added::Complete, Added::Deflated));
+            }
+            let deflates = level > 0;
             // The sizes of a large file are in other fields, so that is left to the crate.
             if deflates && !is_large {
                 writer.start_file(text(name)?, options).map_err(from_zip)?;
@@ -350,17 +358,6 @@ fn add(
         }
     }
     Ok(Added::Complete)
-}
-
-fn would_shrink(start: &[u8]) -> Result<bool> {
-    if start.len() >= TRIAL_SIZE {
-        return Ok(true);
-    }
-    let mut deflater = Deflater::new(Framing::Raw, DEFAULT_LEVEL);
-    let mut packed = Vec::new();
-    deflater.write(start, &mut packed)?;
-    deflater.finish(&mut packed)?;
-    Ok(packed.len() < start.len())
 }
 
 fn report(cx: &Context, settings: &Settings, plan: &Plan, written: &Archive) -> Result<()> {
