@@ -4,6 +4,7 @@ use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::framework::setters::set;
 
 use super::fields::Positions;
+use super::marks::{self, Line, Marks};
 use super::{terminator, without_terminator};
 
 pub(super) static CUT: Tool<Settings> = Tool::new(
@@ -112,56 +113,111 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
         }
     });
 
-    let print = |record: &[u8]| {
-        let line = without_terminator(record, end);
-        if !settings.by_fields {
-            let parts = positions
-                .0
-                .iter()
-                .take_while(|range| range.start < line.len());
-            join(
-                parts.map(|range| &line[range.start..range.end.min(line.len())]),
-                &joiner,
-                &cx.out,
-            )?;
-        } else if record.contains(&delimiter) {
-            join(fields(line, delimiter, &positions), &joiner, &cx.out)?;
+    let cutter = Cutter {
+        positions,
+        delimiter,
+        joiner,
+        out: &cx.out,
+    };
+    let print = |line: Line, is_delimited: bool| {
+        let mut delimiters = Marks::in_first(line.len, delimiter, line.onward);
+        let first_delimiter = delimiters.next();
+        if first_delimiter.is_some() || is_delimited {
+            cutter.fields(line, first_delimiter, delimiters)?;
         } else if settings.only_delimited {
             return Ok(());
         } else {
-            cx.out.write(line)?;
+            cx.out.write(line.bytes())?;
         }
         cx.out.byte(end)
     };
     cx.each_input(&files, |_, input| {
         // When lines are the fields, the whole input is one record.
         if settings.by_fields && delimiter == end {
-            return Some(input.read_all()?)
-                .filter(|all| !all.is_empty())
-                .map_or(Ok(()), |all| print(&all));
+            let all = input.read_all()?;
+            if all.is_empty() {
+                return Ok(());
+            }
+            let len = without_terminator(&all, end).len();
+            return print(Line { onward: &all, len }, len < all.len());
         }
-        while let Some(record) = input.record(end)? {
-            print(record)?;
+        while let Some(records) = input.records(end)? {
+            for line in marks::lines(records, end) {
+                tick()?;
+                if settings.by_fields {
+                    print(line, false)?;
+                } else {
+                    cutter.bytes(line)?;
+                    cx.out.byte(end)?;
+                }
+            }
         }
         Ok(())
     })
 }
 
-fn fields<'a>(
-    line: &'a [u8],
+struct Cutter<'a> {
+    positions: Positions,
     delimiter: u8,
-    positions: &'a Positions,
-) -> impl Iterator<Item = &'a [u8]> {
-    let (mut all, mut next_index) = (line.split(move |&byte| byte == delimiter), 0);
-    positions
-        .0
-        .iter()
-        .cloned()
-        .flatten()
-        .map_while(move |index| all.nth(index - std::mem::replace(&mut next_index, index + 1)))
+    joiner: Vec<u8>,
+    out: &'a Output,
 }
 
-fn join<'a>(mut parts: impl Iterator<Item = &'a [u8]>, joiner: &[u8], out: &Output) -> Result<()> {
-    out.write(parts.next().unwrap_or_default())?;
-    parts.try_for_each(|part| out.write(joiner).and_then(|()| out.write(part)))
+impl Cutter<'_> {
+    #[inline]
+    fn bytes(&self, line: Line) -> Result<()> {
+        for (index, range) in self.positions.0.iter().enumerate() {
+            if range.start >= line.len {
+                break;
+            }
+            self.part(index == 0, line, range.start, range.end.min(line.len))?;
+        }
+        Ok(())
+    }
+
+    /// `delimiter` is the one that ends the first field, and `later` gives the others.
+    #[inline(always)]
+    fn fields(&self, line: Line, mut delimiter: Option<usize>, mut later: Marks) -> Result<()> {
+        let keeps_delimiters = self.joiner == [self.delimiter];
+        let mut field = 0;
+        let mut field_start = 0;
+        let mut is_first = true;
+        for range in &self.positions.0 {
+            while field < range.start {
+                let Some(at) = delimiter else { return Ok(()) };
+                field_start = at + 1;
+                delimiter = later.next();
+                field += 1;
+            }
+            // Fields that keep their delimiters are printed in one piece.
+            let mut start = field_start;
+            if keeps_delimiters && range.end == usize::MAX {
+                return self.part(is_first, line, start, line.len);
+            }
+            while field + 1 < range.end
+                && let Some(at) = delimiter
+            {
+                if !keeps_delimiters {
+                    self.part(is_first, line, start, at)?;
+                    is_first = false;
+                    start = at + 1;
+                }
+                delimiter = later.next();
+                field += 1;
+            }
+            self.part(is_first, line, start, delimiter.unwrap_or(line.len))?;
+            is_first = false;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn part(&self, is_first: bool, line: Line, start: usize, end: usize) -> Result<()> {
+        match self.joiner[..] {
+            _ if is_first => {}
+            [byte] => self.out.byte(byte)?,
+            _ => self.out.write(&self.joiner)?,
+        }
+        self.out.write_first(end - start, &line.onward[start..])
+    }
 }

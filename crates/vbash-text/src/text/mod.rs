@@ -16,6 +16,7 @@ mod iconv;
 mod join;
 mod line_endings;
 mod look;
+mod marks;
 mod nl;
 mod numfmt;
 mod paste;
@@ -97,9 +98,9 @@ fn is_blank(byte: &u8) -> bool {
 /// The lines of `text`, with their terminators.
 fn index_lines(text: &[u8], terminator: u8) -> Result<Buffer<&[u8]>> {
     let mut lines = Buffer::new();
-    for line in text.split_inclusive(|&byte| byte == terminator) {
-        tick_bytes(line.len())?;
-        lines.push(line)?;
+    for line in marks::lines(text, terminator) {
+        tick_bytes(line.len)?;
+        lines.push(line.onward.get(..=line.len).unwrap_or(line.onward))?;
     }
     Ok(lines)
 }

@@ -1,7 +1,7 @@
 //! `seq`. It counts in exact decimals, so that steps such as 0.1 never drift.
 
 use num_bigint::{BigInt, Sign};
-use num_traits::{ToPrimitive, Zero};
+use num_traits::{One, ToPrimitive, Zero};
 use vbash_toolkit::format::Float;
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::framework::setters::set;
@@ -222,20 +222,20 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
 
     let starts_at_minus_zero = first.has_minus && first.digits.is_zero();
     let separator = settings.separator.as_deref().unwrap_or(b"\n");
-    let mut small = number
-        .to_i64()
-        .zip(step.to_i32())
-        .filter(|_| format.is_none() && places + width == 0 && !starts_at_minus_zero)
-        .map(|(number, step)| (i128::from(number), step));
+    let is_whole = format.is_none() && places == 0 && !starts_at_minus_zero;
+    // Counting up by one to infinity never gets as far as the largest machine integer.
+    let counts_forever = remaining.is_none() && step.is_one() && number.to_i32().is_some();
+    let steps = remaining.or(counts_forever.then_some(1 << 62));
+    let fits = |steps: u64| (&number + &step * steps).to_i64().is_some();
+    if is_whole
+        && let (Some(first), Some(step), Some(steps)) = (number.to_i64(), step.to_i64(), steps)
+        && fits(steps)
+    {
+        return print_whole(first, step, steps, width, separator, &cx.out);
+    }
     for index in 0..=remaining.unwrap_or(u64::MAX) {
         tick()?;
         cx.out.write(if index == 0 { b"" } else { separator })?;
-        if let Some((number, step)) = &mut small {
-            cx.out
-                .write(itoa::Buffer::new().format(*number).as_bytes())?;
-            *number += i128::from(*step);
-            continue;
-        }
         let sign = if index == 0 && starts_at_minus_zero {
             "-"
         } else {
@@ -253,6 +253,36 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         number += &step;
     }
     cx.out.byte(b'\n')
+}
+
+/// Prints `steps` more numbers after the first, which must all fit the type.
+fn print_whole(
+    mut number: i64,
+    step: i64,
+    steps: u64,
+    width: usize,
+    separator: &[u8],
+    out: &Output,
+) -> Result<()> {
+    let mut digits = itoa::Buffer::new();
+    for left in (0..=steps).rev() {
+        tick()?;
+        let digits = digits.format(number.unsigned_abs()).as_bytes();
+        if number < 0 {
+            out.byte(b'-')?;
+        }
+        for _ in digits.len() + usize::from(number < 0)..width {
+            out.byte(b'0')?;
+        }
+        out.write(digits)?;
+        match separator {
+            _ if left == 0 => out.byte(b'\n')?,
+            [byte] => out.byte(*byte)?,
+            _ => out.write(separator)?,
+        }
+        number = number.wrapping_add(step);
+    }
+    Ok(())
 }
 
 fn print_formatted(format: &Template, number: &str, out: &Output) -> Result<()> {

@@ -247,7 +247,11 @@ impl Groups {
             .0
             .iter()
             .zip(lines[len..].as_chunks::<16>().0);
-        let copies = blocks.take_while(|(a, b)| a == b).count() * 16 / len;
+        let equal_len = blocks.take_while(|(a, b)| a == b).count() * 16;
+        if equal_len < len {
+            return 0;
+        }
+        let copies = equal_len / len;
         self.size += copies as u64;
         copies * len
     }
@@ -277,6 +281,19 @@ impl Groups {
         }
     }
 
+    fn print_count(&self) -> Result<()> {
+        let mut column = *b"        ";
+        let mut rest = self.size;
+        for digit in column[..7].iter_mut().rev() {
+            *digit = b'0' + (rest % 10) as u8;
+            rest /= 10;
+            if rest == 0 {
+                return self.out.write(&column);
+            }
+        }
+        write!(self.out, "{} ", self.size)
+    }
+
     fn print(&mut self, starts_group: bool) -> Result<()> {
         let has_gap = match self.settings.group.or(self.settings.all_repeated) {
             Some(Gaps::Prepend | Gaps::Both) => true,
@@ -287,7 +304,7 @@ impl Groups {
             self.out.byte(self.end)?;
         }
         if self.settings.count {
-            write!(self.out, "{:7} ", self.size)?;
+            self.print_count()?;
         }
         self.has_printed = true;
         self.out

@@ -266,7 +266,7 @@ fn merge(
         if settings.shows_unpaired[file] {
             emit([0, 1].map(|index| sides[index].next.as_ref().filter(|_| index == file)))?;
         }
-        sides[file].take(checks_order)?;
+        sides[file].skip(checks_order)?;
         has_seen_unpaired |= have_both;
     }
 }

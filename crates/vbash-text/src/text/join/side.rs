@@ -6,7 +6,11 @@ use std::ops::Range;
 use vbash_toolkit::framework::prelude::*;
 
 use super::Settings;
+use crate::text::marks::Marks;
 use crate::text::{is_blank, open, terminator, without_terminator};
+
+/// How many used lines a side keeps for their buffers.
+const SPARE_LINES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Line {
@@ -16,30 +20,31 @@ pub(super) struct Line {
 }
 
 impl Line {
-    fn split(text: &[u8], separator: Option<u8>, key_field: usize) -> Result<Self> {
-        let mut line = Self {
-            key_field,
-            ..Self::default()
-        };
-        line.text.extend_from_slice(text)?;
+    /// Makes this the line that `text` starts with, which has `len` bytes.
+    fn fill(&mut self, text: &[u8], len: usize, separator: Option<u8>) -> Result<()> {
+        self.text.clear();
+        self.fields.clear();
+        self.text.extend_from_slice(&text[..len])?;
         let mut start = 0;
-        for field in
-            text.split(|byte| separator.map_or(is_blank(byte), |separator| *byte == separator))
-        {
-            tick()?;
-            let end = start + field.len();
-            // Blanks at the end of a line start one last, empty field.
-            let is_field = if end == text.len() {
-                !line.fields.is_empty()
-            } else {
-                separator.is_some()
-            };
-            if is_field || !field.is_empty() {
-                line.fields.push(start..end)?;
+        let mut end_field = |end: usize| {
+            // Blanks that follow one another are one separator.
+            if separator.is_some() || end > start {
+                self.fields.push(start..end)?;
             }
             start = end + 1;
+            tick()
+        };
+        match separator {
+            Some(separator) => Marks::in_first(len, separator, text).try_for_each(end_field)?,
+            None => (0..len)
+                .filter(|&at| is_blank(&text[at]))
+                .try_for_each(&mut end_field)?,
         }
-        Ok(line)
+        // Blanks at the end of a line start one last, empty field.
+        if start < len || !self.fields.is_empty() {
+            self.fields.push(start..len)?;
+        }
+        Ok(())
     }
 
     pub(super) fn field_count(&self) -> usize {
@@ -77,6 +82,7 @@ pub(super) struct Side<'a> {
     key_field: usize,
     line_number: u64,
     was_blamed: bool,
+    spare: Vec<Line>,
     pub(super) next: Option<Line>,
 }
 
@@ -96,22 +102,46 @@ impl<'a> Side<'a> {
             key_field,
             line_number: 0,
             was_blamed: false,
+            spare: Vec::new(),
             next: None,
         };
         side.take(false).map(|_| side)
     }
 
+    fn read(&mut self) -> Result<Option<Line>> {
+        let end = terminator(self.settings.zero_terminated);
+        let Some(record) = self.input.record(end).context(|| "read error")? else {
+            return Ok(None);
+        };
+        let record_len = record.len();
+        let len = without_terminator(record, end).len();
+        let mut line = self.spare.pop().unwrap_or_default();
+        line.key_field = self.key_field;
+        // The search for separators is quickest with the text that follows the line.
+        self.input.unread(record_len);
+        line.fill(self.input.buffered(), len, self.settings.separator)?;
+        self.input.consume(record_len);
+        Ok(Some(line))
+    }
+
+    /// Keeps the buffers of a line that is no longer needed, unless they are large.
+    fn recycle(&mut self, line: Line) {
+        if self.spare.len() < SPARE_LINES && line.text.len() < 4096 {
+            self.spare.push(line);
+        }
+    }
+
+    /// Passes over the next line.
+    pub(super) fn skip(&mut self, checks_order: bool) -> Result<()> {
+        if let Some(line) = self.take(checks_order)? {
+            self.recycle(line);
+        }
+        Ok(())
+    }
+
     /// The next line. With `checks_order`, the one after it must not sort before it.
     pub(super) fn take(&mut self, checks_order: bool) -> Result<Option<Line>> {
-        let end = terminator(self.settings.zero_terminated);
-        let text = self
-            .input
-            .record(end)
-            .context(|| "read error")?
-            .map(|text| without_terminator(text, end));
-        let read = text
-            .map(|text| Line::split(text, self.settings.separator, self.key_field))
-            .transpose()?;
+        let read = self.read()?;
         self.line_number += 1;
         if let Some((above, line)) = self.next.as_ref().zip(read.as_ref())
             && checks_order
@@ -141,7 +171,9 @@ impl<'a> Side<'a> {
         group: &mut Buffer<Line>,
         checks_order: bool,
     ) -> Result<()> {
-        group.clear();
+        while let Some(line) = group.pop() {
+            self.recycle(line);
+        }
         while let Some(next) = &self.next
             && group
                 .first()

@@ -4,6 +4,7 @@ use vbash_toolkit::framework::prelude::*;
 
 use super::order::{Method, Order, skip_blanks};
 use crate::text::is_blank;
+use crate::text::marks::{self, Line, WINDOW};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Position {
@@ -163,17 +164,57 @@ impl Key {
     }
 
     #[inline]
-    pub(super) fn locate<'a>(&self, line: &'a [u8], separator: Option<u8>) -> &'a [u8] {
+    pub(super) fn locate_in<'a>(&self, line: Line<'a>, separator: Option<u8>) -> &'a [u8] {
         let is_whole =
             self.start == Position::default() && self.end.is_none() && !self.skips_blanks.0;
         if is_whole {
-            line
-        } else {
-            self.locate_part(line, separator)
+            return line.bytes();
         }
+        self.locate_early_fields(line, separator)
+            .unwrap_or_else(|| self.locate(line.bytes(), separator))
     }
 
-    fn locate_part<'a>(&self, line: &'a [u8], separator: Option<u8>) -> &'a [u8] {
+    /// Finds a key of whole fields in the line's first window, without a loop over its bytes.
+    fn locate_early_fields<'a>(&self, line: Line<'a>, separator: Option<u8>) -> Option<&'a [u8]> {
+        let has_offsets = self.start.offset > 0 || self.end.is_some_and(|end| end.offset > 0);
+        if has_offsets {
+            return None;
+        }
+        let window = line.onward.first_chunk()?;
+        let mut field_ends = match separator {
+            Some(separator) => marks::mask(window, |byte| byte == separator),
+            None => {
+                let is_blank = |byte| (byte == b' ') | (byte == b'\t') | (byte == b'\n');
+                let blanks = marks::mask(window, is_blank);
+                blanks & (!blanks << 1)
+            }
+        };
+        field_ends &= marks::first(line.len);
+        let end_of = |field: usize| {
+            let later =
+                (0..field.min(WINDOW)).fold(field_ends, |ends, _| ends & ends.wrapping_sub(1));
+            match later {
+                0 => (line.len <= WINDOW).then_some(line.len),
+                _ => Some(later.trailing_zeros() as usize),
+            }
+        };
+        let start = match self.start.field.checked_sub(1) {
+            Some(before) => end_of(before)? + usize::from(separator.is_some()),
+            None => 0,
+        };
+        let end = match self.end {
+            Some(end) => end_of(end.field)?,
+            None => line.len,
+        };
+        let key = &line.onward[start.min(end)..end];
+        Some(if self.skips_blanks.0 {
+            skip_blanks(key)
+        } else {
+            key
+        })
+    }
+
+    pub(super) fn locate<'a>(&self, line: &'a [u8], separator: Option<u8>) -> &'a [u8] {
         let from_start = skip_fields(line, self.start.field, separator);
         let from_field = |field: usize| match field.checked_sub(self.start.field) {
             Some(further) => skip_fields(from_start, further, separator),

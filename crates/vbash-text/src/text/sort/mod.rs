@@ -1,7 +1,10 @@
 //! `sort`
 
+mod batches;
 mod debug;
 mod key;
+mod lines;
+mod options;
 mod order;
 mod table;
 mod traditional;
@@ -10,9 +13,11 @@ use std::sync::Arc;
 
 use vbash_toolkit::framework::listed_files;
 use vbash_toolkit::framework::prelude::*;
-use vbash_toolkit::framework::setters::{push, set, set_once};
 
+use self::batches::{Batch, Wanted};
 use self::key::Key;
+use self::lines::{Copies, Repeats};
+use self::options::{OPTIONS, Settings};
 use self::order::Method;
 use self::table::{Row, Table};
 use super::{terminator, without_terminator};
@@ -22,208 +27,6 @@ pub(super) static SORT: Tool<Settings> =
         .failure_status(2)
         .rewrite(traditional::rewrite)
         .notes("The whole input is held in memory, with -m and -c too.");
-
-#[derive(Default)]
-pub(super) struct Settings {
-    global: Key,
-    keys: Vec<Key>,
-    separator: Option<u8>,
-    /// Quietly, and naming the first line that is out of order.
-    checks: [bool; 2],
-    merge: bool,
-    stable: bool,
-    unique: bool,
-    zero_terminated: bool,
-    output: Option<Vec<u8>>,
-    list: Option<Vec<u8>>,
-    random_source: Option<Vec<u8>>,
-    compressor: Option<Vec<u8>>,
-    debug: bool,
-}
-
-const METHOD_NAMES: &[(&str, u8)] = &[
-    ("general-numeric", b'g'),
-    ("human-numeric", b'h'),
-    ("month", b'M'),
-    ("numeric", b'n'),
-    ("random", b'R'),
-    ("version", b'V'),
-];
-
-const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag(
-        "-b --ignore-leading-blanks",
-        "skip blanks before a key",
-        |s| s.global.apply(b'b'),
-    ),
-    Opt::flag(
-        "-d --dictionary-order",
-        "look at blanks, letters and digits only",
-        |s| s.global.apply(b'd'),
-    ),
-    Opt::flag("-f --ignore-case", "ignore case", |s| s.global.apply(b'f')),
-    Opt::flag(
-        "-g --general-numeric-sort",
-        "compare as floating-point numbers",
-        |s| s.global.apply(b'g'),
-    ),
-    Opt::flag(
-        "-h --human-numeric-sort",
-        "compare sizes such as 2K and 1G",
-        |s| s.global.apply(b'h'),
-    ),
-    Opt::flag(
-        "-i --ignore-nonprinting",
-        "look at printable bytes only",
-        |s| s.global.apply(b'i'),
-    ),
-    Opt::flag("-M --month-sort", "compare names of months", |s| {
-        s.global.apply(b'M')
-    }),
-    Opt::flag("-n --numeric-sort", "compare as decimal numbers", |s| {
-        s.global.apply(b'n')
-    }),
-    Opt::flag(
-        "-R --random-sort",
-        "shuffle, keeping equal keys together",
-        |s| s.global.apply(b'R'),
-    ),
-    Opt::flag("-r --reverse", "reverse the order", |s| {
-        s.global.apply(b'r')
-    }),
-    Opt::flag(
-        "-V --version-sort",
-        "compare version numbers within text",
-        |s| s.global.apply(b'V'),
-    ),
-    Opt::value(
-        "--sort",
-        "METHOD",
-        "one of the above, by name",
-        |s, name| {
-            choose("--sort", name, METHOD_NAMES)
-                .map(|letter| s.global.apply(letter))
-                .map_err(|error| error.with_status(1))
-        },
-    ),
-    Opt::value(
-        "-k --key",
-        "F[.C][OPTS][,F[.C][OPTS]]",
-        "sort by this part of the line",
-        |s, spec| push(&mut s.keys, Key::parse(spec)?),
-    ),
-    Opt::value(
-        "-t --field-separator",
-        "BYTE",
-        "what separates fields; by default they start at blanks",
-        |s, text| match text {
-            [] => Err(Error::new("empty tab")),
-            [byte] => set_once(&mut s.separator, *byte, "incompatible tabs"),
-            b"\\0" => set_once(&mut s.separator, 0, "incompatible tabs"),
-            _ => Err(Error::new(format_args!(
-                "multi-character tab {}",
-                quote_value(text)
-            ))),
-        },
-    ),
-    Opt::optional_long(
-        "-c --check",
-        "quiet",
-        "only check that the input is sorted",
-        |s, how| {
-            let choices = [
-                ("quiet", false),
-                ("silent", false),
-                ("diagnose-first", true),
-            ];
-            choose("--check", how.unwrap_or(b"diagnose-first"), &choices)
-                .map(|diagnoses| s.checks[usize::from(diagnoses)] = true)
-        },
-    ),
-    Opt::flag("-C", "the same as --check=quiet", |s| s.checks[0] = true),
-    Opt::flag("-m --merge", "merge files that are sorted", |s| {
-        s.merge = true
-    }),
-    Opt::flag(
-        "-s --stable",
-        "keep lines with equal keys in their order",
-        |s| s.stable = true,
-    ),
-    Opt::flag(
-        "-u --unique",
-        "print the first of the lines with equal keys",
-        |s| s.unique = true,
-    ),
-    Opt::flag("-z --zero-terminated", "lines end with NUL", |s| {
-        s.zero_terminated = true
-    }),
-    Opt::value(
-        "-o --output",
-        "FILE",
-        "write to this file, which may be an input",
-        |s, file| set_once(&mut s.output, file, "multiple output files specified"),
-    ),
-    Opt::value(
-        "--files0-from",
-        "FILE",
-        "read NUL-terminated file names from here",
-        |s, file| set(&mut s.list, file),
-    ),
-    Opt::value(
-        "--random-source",
-        "FILE",
-        "seed -R from this file",
-        |s, file| {
-            set_once(
-                &mut s.random_source,
-                file,
-                "multiple random sources specified",
-            )
-        },
-    ),
-    Opt::flag("--debug", "underline what each key compares", |s| {
-        s.debug = true
-    }),
-    // No temporary file is used, so these are only checked.
-    Opt::value(
-        "-T --temporary-directory",
-        "DIR",
-        "has no effect",
-        |_, _| Ok(()),
-    ),
-    Opt::value("-S --buffer-size", "SIZE", "has no effect", |_, size| {
-        let number = size.strip_suffix(b"%").unwrap_or(size);
-        parse_size(number, "invalid -S argument").map(drop)
-    }),
-    Opt::value("--parallel", "N", "has no effect", |_, count| {
-        require_at_least(1, count, "invalid --parallel argument")
-    }),
-    Opt::value("--batch-size", "N", "has no effect", |_, count| {
-        require_at_least(2, count, "invalid --batch-size argument")
-    }),
-    Opt::value(
-        "--compress-program",
-        "PROGRAM",
-        "has no effect",
-        |s, program| {
-            set_once(
-                &mut s.compressor,
-                program,
-                "multiple compress programs specified",
-            )
-        },
-    ),
-];
-
-fn require_at_least(least: u32, count: &[u8], complaint: &str) -> Result<()> {
-    if parse_number::<u32>(count, complaint)? < least {
-        return Err(Error::new(format_args!(
-            "{complaint} {}: the minimum is {least}",
-            quote_value(count)
-        )));
-    }
-    Ok(())
-}
 
 fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     let mut files = settings.list.as_ref().map_or_else(
@@ -250,54 +53,121 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     }
     let keys = keys(cx, &settings)?;
     let end = terminator(settings.zero_terminated);
-    let (text, line_counts) = read(cx, &files, end)?;
-    let (table, rows, mut lease) = Table::new(
-        text,
-        end,
-        keys.clone(),
-        settings.separator,
-        line_counts.iter().sum(),
-    )?;
+    let lines = lines::read(cx, &files, end, repeats(&settings))?;
+    let count: usize = lines.counts.iter().sum();
+    let (text, mut lease) = lines.text.into_parts();
+    lease.grow(count.saturating_mul(size_of::<Row>()))?;
+    let table = Arc::new(Table::new(text, end, keys.clone(), settings.separator));
+    let rows = batches::rows(&table, count)?;
     if let Some(letter) = check_letter {
-        return check(
-            cx,
-            &table,
-            &rows,
-            settings.unique,
-            Some(&files[0][..]).filter(|_| letter == 'c'),
-        );
+        let name_to_blame = (letter == 'c').then_some(&files[0][..]);
+        return check(cx, &table, &rows, settings.unique, name_to_blame);
     }
-    let table = Arc::new(table);
-    let parts = if settings.merge {
-        [rows, Vec::new()]
-    } else {
-        table.sort(rows, &mut lease)?
-    };
     let name = settings.output.as_deref();
     let destination = Destination::open(cx, name)
         .context(|| format!("open failed: {}", quote_if_needed(name.unwrap_or_default())))?;
-    let out = &destination.out;
-    let mut previous = None;
-    let mut print = |row: Row| match previous.replace(row) {
-        Some(previous) if settings.unique && table.compare(previous, row).is_eq() => Ok(()),
-        _ if settings.debug => {
-            let line = without_terminator(table.record(row), end);
-            debug::annotate(line, &keys, settings.separator, out)
-        }
-        _ => out.write(table.record(row)),
+    let mut printer = Printer {
+        settings: &settings,
+        table: &table,
+        keys: &keys,
+        copies: &lines.copies,
+        out: &destination.out,
+        previous: None,
     };
     if settings.merge {
-        table.merge(
-            line_counts
-                .iter()
-                .scan(&parts[0][..], |rest, &count| rest.split_off(..count))
-                .collect(),
-            print,
-        )?;
+        let counts = lines.counts.iter();
+        let runs = counts.scan(&rows[..], |rest, &count| rest.split_off(..count));
+        let runs = runs.collect();
+        table.merge(runs, |row| printer.merged(row))?;
     } else {
-        parts.iter().flatten().try_for_each(|&row| print(row))?;
+        let wanted = Wanted {
+            unique: settings.unique,
+            text: !settings.debug && lines.copies.is_empty(),
+        };
+        batches::sort(&table, rows, wanted, |batch| printer.batch(&batch))?;
     }
     destination.finish()
+}
+
+fn repeats(settings: &Settings) -> Repeats {
+    if settings.merge || settings.debug || settings.checks.contains(&true) {
+        Repeats::Keep
+    } else if settings.unique {
+        Repeats::Drop
+    } else if settings.stable {
+        Repeats::Keep
+    } else {
+        Repeats::Count
+    }
+}
+
+struct Printer<'a> {
+    settings: &'a Settings,
+    table: &'a Table,
+    keys: &'a [Key],
+    copies: &'a [Copies],
+    out: &'a Output,
+    previous: Option<Row>,
+}
+
+impl Printer<'_> {
+    fn merged(&mut self, row: Row) -> Result<()> {
+        let is_dropped = self.is_dropped(row);
+        self.previous = Some(row);
+        if is_dropped { Ok(()) } else { self.row(row) }
+    }
+
+    /// With `-u`, only the first row of a batch can equal the one before it.
+    fn batch(&mut self, batch: &Batch) -> Result<()> {
+        let Some(&first) = batch.rows.first() else {
+            return Ok(());
+        };
+        let (dropped_rows, dropped_bytes) = if self.is_dropped(first) {
+            (1, first.record_len())
+        } else {
+            (0, 0)
+        };
+        self.previous = batch.rows.last().copied();
+        match &batch.text {
+            Some(text) => self.out.write(&text[dropped_bytes..]),
+            None => batch.rows[dropped_rows..]
+                .iter()
+                .try_for_each(|&row| self.row(row)),
+        }
+    }
+
+    fn is_dropped(&self, row: Row) -> bool {
+        let is_equal = |previous| self.table.compare(previous, row).is_eq();
+        self.settings.unique && self.previous.is_some_and(is_equal)
+    }
+
+    fn row(&self, row: Row) -> Result<()> {
+        let record = self.table.record(row);
+        if self.settings.debug {
+            let line = without_terminator(record, terminator(self.settings.zero_terminated));
+            return debug::annotate(line, self.keys, self.settings.separator, self.out);
+        }
+        match self
+            .copies
+            .binary_search_by_key(&row.start, |line| line.start)
+        {
+            Ok(index) => write_copies(record, self.copies[index].count as usize + 1, self.out),
+            Err(_) => self.out.write(record),
+        }
+    }
+}
+
+fn write_copies(record: &[u8], mut count: usize, out: &Output) -> Result<()> {
+    const BLOCK: usize = 4096;
+    let per_block = (BLOCK / record.len()).min(count / 4);
+    if per_block >= 8 {
+        let block = record.repeat(per_block);
+        while count >= per_block {
+            out.write(&block)?;
+            count -= per_block;
+        }
+    }
+    (0..count).try_for_each(|_| out.write(record))
 }
 
 /// `c` or `C`, if the input is only checked.
@@ -352,38 +222,6 @@ fn keys(cx: &Context, settings: &Settings) -> Result<Vec<Key>> {
     Ok(keys)
 }
 
-/// All the files' lines, each with its terminator, and how many each file has.
-fn read(cx: &Context, files: &[Vec<u8>], terminator: u8) -> Result<(Buffer, Vec<usize>)> {
-    let (mut text, mut line_counts) = (Buffer::new(), Vec::new());
-    for name in files {
-        let mut input = cx
-            .input(name)
-            .context(|| format!("cannot read: {}", quote_if_needed(name)))?;
-        let mut count = 0;
-        text.reserve(
-            input
-                .file()
-                .metadata()
-                .optional()?
-                .filter(Metadata::is_file)
-                .map_or(0, |file| file.size as usize),
-        )?;
-        while let Some(chunk) = input
-            .chunk()
-            .context(|| format!("read failed: {}", quote_if_needed(name)))?
-        {
-            text.extend_from_slice(chunk)?;
-            count += bytecount::count(chunk, terminator);
-        }
-        if text.last().is_some_and(|&last| last != terminator) {
-            text.push(terminator)?;
-            count += 1;
-        }
-        line_counts.push(count);
-    }
-    Ok((text, line_counts))
-}
-
 fn check(
     cx: &Context,
     table: &Table,
@@ -392,7 +230,8 @@ fn check(
     name_to_blame: Option<&[u8]>,
 ) -> Result<()> {
     for (pair, number) in rows.windows(2).zip(2u64..) {
-        let ordering = table.compare(pair[0], pair[1]);
+        tick()?;
+        let ordering = table.compare_summarised(pair[0], pair[1]);
         if ordering.is_gt() || is_strict && ordering.is_eq() {
             cx.set_status(1);
             let place = format!(":{number}: disorder: ");

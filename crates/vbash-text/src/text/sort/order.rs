@@ -63,6 +63,12 @@ impl Order {
 
     fn derived_summary(&self, key: &[u8], offset: usize) -> u64 {
         match self.method {
+            Method::Text if !self.dictionary && !self.printable => {
+                let mut bytes = first_bytes(&key[offset..]).to_be_bytes();
+                // The last byte is a count, which is never a letter.
+                bytes.make_ascii_uppercase();
+                u64::from_be_bytes(bytes)
+            }
             Method::Text => first_bytes(
                 &self
                     .significant(key)
@@ -70,8 +76,12 @@ impl Order {
                     .take(8)
                     .collect::<SmallVec<[u8; 8]>>(),
             ),
-            Method::Numeric => Number::parse(key).summary(),
-            Method::General => (general_rank(key) >> 64) as u64,
+            Method::Numeric => whole_summary(key).unwrap_or_else(|| Number::parse(key).summary()),
+            Method::General => {
+                // The lowest bit tells whether any of the bits that were left out is set.
+                let rank = general_rank(key);
+                (rank >> 64) as u64 | u64::from(rank as u64 != 0)
+            }
             Method::Month => month(key),
             Method::Random => self.random_rank(key),
             Method::Human => {
@@ -96,9 +106,8 @@ impl Order {
         match self.method {
             Method::Text if usize::from(summary as u8) > SUMMARY_BYTES => Remainder::MoreBytes,
             Method::Numeric if !Number::is_complete(summary) => Remainder::Unknown,
-            Method::General | Method::Human | Method::Random | Method::Version => {
-                Remainder::Unknown
-            }
+            Method::General if summary & 1 == 1 => Remainder::Unknown,
+            Method::Human | Method::Random | Method::Version => Remainder::Unknown,
             _ => Remainder::Nothing,
         }
     }
@@ -234,6 +243,39 @@ fn decimal_len(text: &[u8]) -> usize {
     if has_digits { len } else { 0 }
 }
 
+/// How many digits the summary of a number holds.
+const DIGITS: usize = 16;
+
+const POWERS_OF_TEN: [u64; DIGITS + 1] = {
+    let mut powers = [1; DIGITS + 1];
+    let mut exponent = 1;
+    while exponent <= DIGITS {
+        powers[exponent] = 10 * powers[exponent - 1];
+        exponent += 1;
+    }
+    powers
+};
+
+/// [`Number::summary`] in one pass, for a key that starts with a short whole number above zero.
+#[inline]
+fn whole_summary(key: &[u8]) -> Option<u64> {
+    let key = skip_blanks(key);
+    if !matches!(key.first(), Some(b'1'..=b'9')) {
+        return None;
+    }
+    let mut value = 0;
+    let mut len = 0;
+    for &byte in key {
+        match byte {
+            b'0'..=b'9' if len < DIGITS => value = 10 * value + u64::from(byte - b'0'),
+            b'0'..=b'9' | b'.' => return None,
+            _ => break,
+        }
+        len += 1;
+    }
+    Some(1 << 63 | (len as u64) << 55 | (value * POWERS_OF_TEN[DIGITS - len]) << 1)
+}
+
 /// The decimal at the start of a key, of any length, without its idle zeros.
 struct Number<'a> {
     is_negative: bool,
@@ -266,7 +308,6 @@ impl<'a> Number<'a> {
 
     /// The sign, the length of the whole part, the first 16 digits, and a bit that tells whether more follow.
     fn summary(&self) -> u64 {
-        const DIGITS: usize = 16;
         const MAX_LEN: usize = 255;
         let count = self.whole.len() + self.fraction.len();
         let digits = self
@@ -279,7 +320,7 @@ impl<'a> Number<'a> {
                 0
             });
         let leading = digits.fold(0, |value, digit| value * 10 + u64::from(digit - b'0'));
-        let scaled = leading * 10u64.pow(DIGITS.saturating_sub(count) as u32);
+        let scaled = leading * POWERS_OF_TEN[DIGITS.saturating_sub(count)];
         let magnitude = 1 << 63
             | (self.whole.len().min(MAX_LEN) as u64) << 55
             | scaled << 1

@@ -2,101 +2,142 @@
 //! next few bytes or the next key, so that text is seldom compared.
 
 use std::cmp::Ordering;
-use std::sync::Arc;
+use std::ops::Range;
 
-use vbash_kernel::{Worker, catch_stop, or_unwind};
+use vbash_kernel::or_unwind;
 use vbash_toolkit::framework::prelude::*;
 
 use super::key::Key;
 use super::order::{Remainder, SUMMARY_BYTES};
+use crate::text::marks::{self, Line};
 
-/// From this many lines on, a second thread sorts half of them.
-const PARALLEL_LINES: usize = 20_000;
-/// So many numbers are sorted in about a millisecond, which needs no tick.
-const QUICK_LINES: usize = 1 << 16;
-/// Runs that are shorter, or still tied after this many summaries, are compared directly.
+/// Fewer rows that are tied in the start of a key are compared directly.
 const FEW_LINES: usize = 4;
+/// So are rows that are still tied after this many summaries.
 const MAX_DEPTH: usize = 24;
 
 #[derive(Clone, Copy)]
 pub(super) struct Row {
-    summary: u64,
-    start: u32,
+    pub(super) summary: u64,
+    pub(super) start: u32,
     len: u32,
+}
+
+impl Row {
+    /// With its terminator.
+    pub(super) fn record_len(self) -> usize {
+        self.len as usize + 1
+    }
 }
 
 /// What a summary is made of: a key, from one of its bytes on.
 #[derive(Clone, Copy, Default)]
-struct Level {
+pub(super) struct Level {
     key: usize,
     offset: usize,
     depth: usize,
 }
 
+/// How far the sorting of some rows has come. They are equal in all that comes before the level or
+/// the key that it names.
+#[derive(Clone, Copy)]
+pub(super) enum Stage {
+    /// They need their summaries of this level.
+    Tied(Level),
+    /// They hold their summaries of this level.
+    Summarised(Level),
+    /// Summaries tell no more of them.
+    Compared { first_key: usize },
+    /// Their lines are the same, so any order is right.
+    Sorted,
+}
+
 pub(super) struct Table {
     text: Vec<u8>,
+    terminator: u8,
     keys: Vec<Key>,
     separator: Option<u8>,
 }
 
 impl Table {
-    /// `text` must end with `terminator`. The lease pays for the table and the rows.
+    /// `text` must end with `terminator`, and be shorter than 4 GiB.
     pub(super) fn new(
-        text: Buffer,
+        text: Vec<u8>,
         terminator: u8,
         keys: Vec<Key>,
         separator: Option<u8>,
-        count: usize,
-    ) -> Result<(Self, Vec<Row>, Lease)> {
-        let (text, mut lease) = text.into_parts();
-        if u32::try_from(text.len()).is_err() {
-            return Err(Error::new("more than 4 GiB cannot be sorted"));
+    ) -> Self {
+        Self {
+            text,
+            terminator,
+            keys,
+            separator,
         }
-        lease.grow(count.saturating_mul(size_of::<Row>()))?;
-        let (table, mut rows, mut start) = (
-            Self {
-                text,
-                keys,
-                separator,
-            },
-            Vec::with_capacity(count),
-            0,
-        );
-        for end in memchr::memchr_iter(terminator, &table.text) {
-            let mut row = Row {
-                summary: 0,
+    }
+
+    pub(super) fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    /// The lines from `start` on that cover `len` bytes or reach the end, and their number.
+    pub(super) fn whole_lines(&self, start: usize, len: usize) -> (Range<usize>, usize) {
+        let near_end = (start + len).min(self.text.len()) - 1;
+        let rest = memchr::memchr(self.terminator, &self.text[near_end..]);
+        let end = rest.map_or(self.text.len(), |at| near_end + at + 1);
+        let count = bytecount::count(&self.text[start..end], self.terminator);
+        (start..end, count)
+    }
+
+    /// Adds a row for each line of `slice`, with its first summary.
+    pub(super) fn add_rows(&self, slice: Range<usize>, rows: &mut Vec<Row>) -> Result<()> {
+        let key = &self.keys[0];
+        let mut start = slice.start;
+        for line in marks::lines(&self.text[slice], self.terminator) {
+            tick_bytes(line.len)?;
+            rows.push(Row {
+                summary: key.order.summary(key.locate_in(line, self.separator), 0),
                 start: start as u32,
-                len: (end - start) as u32,
-            };
-            table.summarise(&mut row, Level::default())?;
-            rows.push(row);
-            start = end + 1;
+                len: line.len as u32,
+            });
+            start += line.len + 1;
         }
-        Ok((table, rows, lease))
+        Ok(())
     }
 
     /// With its terminator.
+    #[inline]
     pub(super) fn record(&self, row: Row) -> &[u8] {
-        &self.text[row.start as usize..][..=row.len as usize]
+        &self.text[row.start as usize..][..row.record_len()]
     }
 
     #[inline]
     fn key_text(&self, key: &Key, row: Row) -> &[u8] {
-        key.locate(
-            &self.text[row.start as usize..][..row.len as usize],
-            self.separator,
-        )
+        let line = Line {
+            onward: &self.text[row.start as usize..],
+            len: row.len as usize,
+        };
+        key.locate_in(line, self.separator)
     }
 
-    #[inline]
-    fn summarise(&self, row: &mut Row, level: Level) -> Result<()> {
+    pub(super) fn summarise(&self, rows: &mut [Row], level: Level) -> Result<()> {
         let key = &self.keys[level.key];
-        row.summary = key.order.summary(self.key_text(key, *row), level.offset);
-        tick_bytes(row.len as usize)
+        for row in rows {
+            tick_bytes(row.len as usize)?;
+            row.summary = key.order.summary(self.key_text(key, *row), level.offset);
+        }
+        Ok(())
     }
 
     pub(super) fn compare(&self, a: Row, b: Row) -> Ordering {
         self.compare_from(0, a, b)
+    }
+
+    /// For rows that hold their first summaries.
+    pub(super) fn compare_summarised(&self, a: Row, b: Row) -> Ordering {
+        a.summary.cmp(&b.summary).then_with(|| {
+            let is_decided = matches!(self.keys[0].order.remainder(a.summary), Remainder::Nothing);
+            self.compare_from(usize::from(is_decided), a, b)
+        })
     }
 
     fn compare_from(&self, first_key: usize, a: Row, b: Row) -> Ordering {
@@ -110,65 +151,58 @@ impl Table {
             .unwrap_or(Ordering::Equal)
     }
 
-    /// Sorts `rows`, in parts that follow one another.
-    pub(super) fn sort(
-        self: &Arc<Self>,
-        mut rows: Vec<Row>,
-        lease: &mut Lease,
-    ) -> Result<[Vec<Row>; 2]> {
-        let sort = |table: &Self, mut rows: Vec<Row>| {
-            catch_stop(|| table.refine(&mut rows, Level::default()))
-                .flatten()
-                .map(|()| rows)
-        };
-        if rows.len() < PARALLEL_LINES {
-            return Ok([sort(self, rows)?, Vec::new()]);
-        }
-        let mut samples: Vec<u64> = rows
-            .iter()
-            .step_by(rows.len() / 255)
-            .map(|row| row.summary)
-            .collect();
-        let middle = samples.len() / 2;
-        let boundary = partition(&mut rows, *samples.select_nth_unstable(middle).1)?;
-        lease.grow((rows.len() - boundary) * size_of::<Row>())?;
-        let (higher, table) = (rows.split_off(boundary), self.clone());
-        let worker = Worker::start(move || sort(&table, higher))?;
-        Ok([sort(self, rows)?, worker.join()??])
+    /// Rows that are equal in every key keep the order of the input.
+    pub(super) fn break_tie(&self, first_key: usize, a: Row, b: Row) -> Ordering {
+        or_unwind(tick());
+        self.compare_from(first_key, a, b)
+            .then(a.start.cmp(&b.start))
     }
 
-    /// Sorts rows that hold their summaries of `level`, and are equal in all that comes before it.
-    fn refine(&self, rows: &mut [Row], level: Level) -> Result<()> {
-        sort_by_summary(rows)?;
-        for tied in rows
-            .chunk_by_mut(|a, b| a.summary == b.summary)
-            .filter(|tied| tied.len() > 1)
-        {
-            let (key, offset) = match self.keys[level.key].order.remainder(tied[0].summary) {
-                Remainder::Nothing if self.keys[level.key].is_plain() => continue,
-                Remainder::Nothing => (level.key + 1, Some(0)),
-                Remainder::MoreBytes => (level.key, Some(level.offset + SUMMARY_BYTES)),
-                Remainder::Unknown => (level.key, None),
-            };
-            let goes_deeper =
-                key < self.keys.len() && tied.len() >= FEW_LINES && level.depth < MAX_DEPTH;
-            if let Some(offset) = offset.filter(|_| goes_deeper) {
-                let next = Level {
-                    key,
-                    offset,
-                    depth: level.depth + 1,
-                };
-                tied.iter_mut()
-                    .try_for_each(|row| self.summarise(row, next))?;
-                self.refine(tied, next)?;
-            } else {
-                tied.sort_unstable_by(|&a, &b| {
-                    or_unwind(tick());
-                    self.compare_from(key, a, b).then(a.start.cmp(&b.start))
-                });
+    /// It stops by unwinding. Sorting the summaries does not tick, so the rows must be few.
+    pub(super) fn sort(&self, rows: &mut [Row], stage: Stage) -> Result<()> {
+        match stage {
+            Stage::Tied(level) => {
+                self.summarise(rows, level)?;
+                self.sort_by_summary(rows, level)?;
+            }
+            Stage::Summarised(level) => self.sort_by_summary(rows, level)?,
+            Stage::Compared { first_key } => {
+                rows.sort_unstable_by(|&a, &b| self.break_tie(first_key, a, b));
+            }
+            Stage::Sorted => {}
+        }
+        Ok(())
+    }
+
+    fn sort_by_summary(&self, rows: &mut [Row], level: Level) -> Result<()> {
+        rows.sort_unstable_by_key(|row| row.summary);
+        tick_bytes(size_of_val(rows))?;
+        for tied in rows.chunk_by_mut(|a, b| a.summary == b.summary) {
+            if tied.len() > 1 {
+                self.sort(tied, self.after_tie(tied, level))?;
             }
         }
         Ok(())
+    }
+
+    /// What orders rows whose summaries of `level` are equal.
+    pub(super) fn after_tie(&self, tied: &[Row], level: Level) -> Stage {
+        let current = &self.keys[level.key];
+        let (key, offset) = match current.order.remainder(tied[0].summary) {
+            Remainder::Nothing if current.is_plain() => return Stage::Sorted,
+            Remainder::Nothing => (level.key + 1, Some(0)),
+            Remainder::MoreBytes if tied.len() >= FEW_LINES => {
+                (level.key, Some(level.offset + SUMMARY_BYTES))
+            }
+            Remainder::MoreBytes | Remainder::Unknown => (level.key, None),
+        };
+        let depth = level.depth + 1;
+        match offset {
+            Some(offset) if key < self.keys.len() && depth <= MAX_DEPTH => {
+                Stage::Tied(Level { key, offset, depth })
+            }
+            _ => Stage::Compared { first_key: key },
+        }
     }
 
     /// Gives `emit` the rows of sorted runs in order. Of equal ones, the earlier run's comes first.
@@ -177,11 +211,10 @@ impl Table {
         mut runs: Vec<&[Row]>,
         mut emit: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
-        let compare = |a: Row, b: Row| a.summary.cmp(&b.summary).then_with(|| self.compare(a, b));
         while let Some(run) = runs
             .iter_mut()
             .filter(|run| !run.is_empty())
-            .min_by(|a, b| compare(a[0], b[0]))
+            .min_by(|a, b| self.compare_summarised(a[0], b[0]))
         {
             emit(run[0])?;
             *run = &run[1..];
@@ -189,39 +222,4 @@ impl Table {
         }
         Ok(())
     }
-}
-
-fn sort_by_summary(rows: &mut [Row]) -> Result<()> {
-    if rows.len() <= QUICK_LINES {
-        rows.sort_unstable_by_key(|row| row.summary);
-        return tick_bytes(size_of_val(rows));
-    }
-    let mut samples: [u64; 15] = std::array::from_fn(|index| rows[rows.len() / 15 * index].summary);
-    let pivot = *samples.select_nth_unstable(7).1;
-    let boundary = partition(rows, pivot)?;
-    let (lower, rest) = rows.split_at_mut(boundary);
-    // Where nothing is lower, setting the pivot's equals aside makes the progress.
-    let equals = if lower.is_empty() {
-        pivot
-            .checked_add(1)
-            .map_or(Ok(rest.len()), |next| partition(rest, next))?
-    } else {
-        0
-    };
-    sort_by_summary(lower)?;
-    sort_by_summary(&mut rest[equals..])
-}
-
-/// Moves the rows below `pivot` to the front, without branching, and tells how many there are.
-fn partition(rows: &mut [Row], pivot: u64) -> Result<usize> {
-    let mut lower = 0;
-    for start in (0..rows.len()).step_by(QUICK_LINES) {
-        tick_bytes(QUICK_LINES)?;
-        for index in start..rows.len().min(start + QUICK_LINES) {
-            let is_lower = rows[index].summary < pivot;
-            rows.swap(lower, index);
-            lower += usize::from(is_lower);
-        }
-    }
-    Ok(lower)
 }

@@ -1,9 +1,11 @@
 //! `tr`. Like GNU's, it works on bytes.
 
+mod filter;
 mod set;
 
 use vbash_toolkit::framework::prelude::*;
 
+use self::filter::{Mapping, Remover};
 use self::set::Set;
 
 pub(super) static TR: Tool<Settings> = Tool::new(
@@ -81,101 +83,40 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
             .zip(replacements(&settings, &first, second)?)
             .for_each(|(&from, to)| mapping[usize::from(from)] = to);
     }
-    let deleted = if settings.delete {
-        first.membership()
-    } else {
-        [false; 256]
-    };
-    let squeezed = if settings.squeeze {
-        second.as_ref().unwrap_or(&first).membership()
-    } else {
-        [false; 256]
-    };
+    let mapping = Mapping::new(mapping);
+    let mut deleter = settings
+        .delete
+        .then(|| Remover::deleting(first.membership()));
+    let squeezed = second.as_ref().unwrap_or(&first);
+    let mut squeezer = settings
+        .squeeze
+        .then(|| Remover::squeezing(squeezed.membership()));
 
-    let shift = Shift::of(&mapping);
-
-    let (mut input, mut converted, mut last) = (
-        cx.input(b"-").context(|| "read error")?,
-        Buffer::new(),
-        u16::MAX,
-    );
-    while let Some(chunk) = input.chunk().context(|| "read error")? {
-        converted.resize(chunk.len(), 0)?;
-        let mut len = chunk.len();
-        if settings.delete {
-            len = copy_if(chunk, &mut converted, |byte| {
-                (byte, !deleted[usize::from(byte)])
-            });
-        } else if let Some(Shift { low, span, by }) = shift.filter(|_| !settings.squeeze) {
-            let shifted = |byte: u8| {
-                byte.wrapping_add(if byte.wrapping_sub(low) <= span {
-                    by
-                } else {
-                    0
-                })
-            };
-            converted
-                .iter_mut()
-                .zip(chunk)
-                .for_each(|(slot, &byte)| *slot = shifted(byte));
-        } else if !settings.squeeze {
-            converted
-                .iter_mut()
-                .zip(chunk)
-                .for_each(|(slot, &byte)| *slot = mapping[usize::from(byte)]);
+    let mut input = cx.input(b"-").context(|| "read error")?;
+    let mut converted = Buffer::new();
+    let mut shortened = Buffer::new();
+    while let Some(mut bytes) = input.chunk().context(|| "read error")? {
+        if let Some(deleter) = &mut deleter {
+            let target = room(&mut converted, Remover::target_len(bytes.len()))?;
+            let len = deleter.copy(bytes, target);
+            bytes = &converted[..len];
+        } else if let Some(mapping) = &mapping {
+            mapping.copy(bytes, room(&mut converted, bytes.len())?);
+            bytes = &converted[..bytes.len()];
         }
-        if settings.squeeze {
-            let kept = if settings.delete {
-                &converted[..len].to_vec()
-            } else {
-                chunk
-            };
-            len = copy_if(kept, &mut converted, |byte| {
-                let mapped = mapping[usize::from(byte)];
-                (
-                    mapped,
-                    !(squeezed[usize::from(mapped)]
-                        & (std::mem::replace(&mut last, mapped.into()) == u16::from(mapped))),
-                )
-            });
+        if let Some(squeezer) = &mut squeezer {
+            let target = room(&mut shortened, Remover::target_len(bytes.len()))?;
+            let len = squeezer.copy(bytes, target);
+            bytes = &shortened[..len];
         }
-        cx.out.write(&converted[..len])?;
+        cx.out.write(bytes)?;
     }
     Ok(())
 }
 
-/// A mapping that moves one range of bytes, as `a-z A-Z` does. Unlike a table, it can be vectorised.
-#[derive(Clone, Copy)]
-struct Shift {
-    low: u8,
-    span: u8,
-    by: u8,
-}
-
-impl Shift {
-    fn of(mapping: &[u8; 256]) -> Option<Self> {
-        let moves = |byte: u8| mapping[usize::from(byte)].wrapping_sub(byte);
-        let (low, high) = (
-            (0..=u8::MAX).find(|&byte| moves(byte) != 0)?,
-            (0..=u8::MAX).rfind(|&byte| moves(byte) != 0)?,
-        );
-        (low..=high)
-            .all(|byte| moves(byte) == moves(low))
-            .then(|| Self {
-                low,
-                span: high - low,
-                by: moves(low),
-            })
-    }
-}
-
-/// Copies the bytes that `convert` keeps, without branching, and tells how many there are.
-fn copy_if(source: &[u8], target: &mut [u8], mut convert: impl FnMut(u8) -> (u8, bool)) -> usize {
-    source.iter().fold(0, |len, &byte| {
-        let is_kept;
-        (target[len], is_kept) = convert(byte);
-        len + usize::from(is_kept)
-    })
+fn room(buffer: &mut Buffer, len: usize) -> Result<&mut [u8]> {
+    buffer.resize(len.max(buffer.len()), 0)?;
+    Ok(&mut buffer[..len])
 }
 
 fn check_count(settings: &Settings, operands: &[Vec<u8>]) -> Result<()> {

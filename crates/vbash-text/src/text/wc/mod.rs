@@ -1,11 +1,12 @@
 //! `wc`
 
-use std::io::SeekFrom;
+mod counter;
 
-use unicode_width::UnicodeWidthChar;
 use vbash_toolkit::framework::listed_files;
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::framework::setters::set;
+
+use self::counter::Counter;
 
 pub(super) static WC: Tool<Settings> = Tool::new(
     "wc",
@@ -21,9 +22,6 @@ const WORDS: usize = 1;
 const CHARS: usize = 2;
 const BYTES: usize = 3;
 const WIDEST: usize = 4;
-
-/// Its pairs of neighbouring bytes fill whole vectors, and the words that start in it can be counted in a byte.
-const BLOCK: usize = 481;
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -101,10 +99,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         let Some(mut input) = cx.attempt(super::open(cx, name))? else {
             continue;
         };
-        let mut counter = Counter {
-            utf8,
-            ..Counter::default()
-        };
+        let mut counter = Counter::new(utf8);
         let counted = counter.count(&mut input, shown);
         if let Err(error) = counted {
             cx.report(error.context(quote_if_needed(if files.is_empty() {
@@ -146,128 +141,4 @@ fn column_width(cx: &Context, files: &[Vec<u8>]) -> Result<usize> {
         }
     }
     Ok(sum.to_string().len().max(minimum))
-}
-
-#[derive(Default)]
-struct Counter {
-    counts: [u64; 5],
-    utf8: bool,
-    in_word: bool,
-    column: u64,
-}
-
-impl Counter {
-    fn count(&mut self, input: &mut Input, shown: [bool; 5]) -> Result<()> {
-        if shown == [false, false, false, true, false] && input.file().metadata()?.is_file() {
-            let start = input.seek(SeekFrom::Current(0))?;
-            self.counts[BYTES] = input.seek(SeekFrom::End(0))?.saturating_sub(start);
-        }
-        let needs_characters = shown[WORDS] || shown[CHARS] || shown[WIDEST];
-        let mut held_back = 0;
-        loop {
-            let available = input.peek(held_back + 1)?;
-            let is_last = available.len() == held_back;
-            held_back = if self.utf8 && !is_last {
-                unfinished_character(available)
-            } else {
-                0
-            };
-            let piece = &available[..available.len() - held_back];
-            self.counts[BYTES] += piece.len() as u64;
-            self.counts[LINES] += bytecount::count(piece, b'\n') as u64;
-            if needs_characters {
-                self.add_text(piece, shown[WIDEST]);
-            }
-            let len = piece.len();
-            input.consume(len);
-            if is_last {
-                return Ok(());
-            }
-        }
-    }
-
-    /// In short blocks, so that a rare accent slows only its own.
-    fn add_text(&mut self, mut text: &[u8], measures: bool) {
-        while !text.is_empty() {
-            let block = text
-                .get(..BLOCK)
-                .map_or(text, |block| &block[..BLOCK - unfinished_character(block)]);
-            self.add_block(block, measures);
-            text = &text[block.len()..];
-        }
-    }
-
-    fn add_block(&mut self, text: &[u8], measures: bool) {
-        // Without branches, so that the compiler can vectorise it.
-        let is_space = |byte: u8| (byte == b' ') | (byte.wrapping_sub(b'\t') < 5);
-        let is_other = |byte: u8| !((byte.wrapping_sub(b' ') < 95) | is_space(byte));
-        let (starts, others) =
-            text.iter()
-                .zip(&text[1..])
-                .fold((0u8, 0u8), |(starts, others), (&before, &byte)| {
-                    (
-                        starts.wrapping_add(u8::from(is_space(before) & !is_space(byte))),
-                        others | u8::from(is_other(byte)),
-                    )
-                });
-        let is_plain = others == 0 && !is_other(text[0]);
-        if is_plain
-            && !(measures
-                && text.iter().fold(false, |moves, &byte| {
-                    moves | (byte < b' ') & (byte != b'\n')
-                }))
-        {
-            if measures {
-                self.measure_plain(text);
-            }
-            self.counts[WORDS] +=
-                u64::from(starts) + u64::from(!self.in_word && !is_space(text[0]));
-            self.counts[CHARS] += text.len() as u64;
-            self.in_word = !is_space(text[text.len() - 1]);
-        } else if self.utf8 {
-            text.utf8_chunks()
-                .flat_map(|chunk| chunk.valid().chars())
-                .for_each(|c| self.add_character(c));
-        } else {
-            text.iter().for_each(|&byte| {
-                self.add_character(if byte.is_ascii() { byte.into() } else { '\0' })
-            });
-        }
-    }
-
-    /// For lines in which each byte takes one column.
-    fn measure_plain(&mut self, text: &[u8]) {
-        for piece in text.lines_with_terminator() {
-            let ends_line = piece.ends_with(b"\n");
-            let width = self.column + piece.len() as u64 - u64::from(ends_line);
-            (self.counts[WIDEST], self.column) = (
-                self.counts[WIDEST].max(width),
-                if ends_line { 0 } else { width },
-            );
-        }
-    }
-
-    /// A character that is neither printable nor a space does not start or end a word.
-    fn add_character(&mut self, c: char) {
-        self.counts[CHARS] += 1;
-        if matches!(c, '\t'..='\r') || !c.is_control() {
-            let is_letter = !c.is_whitespace() && c != '\u{2060}';
-            self.counts[WORDS] += u64::from(is_letter && !self.in_word);
-            self.in_word = is_letter;
-        }
-        self.column = match c {
-            '\n' | '\r' | '\x0c' => 0,
-            '\t' => (self.column + 1).next_multiple_of(8),
-            _ => self.column + c.width().unwrap_or(0) as u64,
-        };
-        self.counts[WIDEST] = self.counts[WIDEST].max(self.column);
-    }
-}
-
-/// How many bytes at the end could be the start of a character.
-fn unfinished_character(bytes: &[u8]) -> usize {
-    let lead = bytes.iter().rev().take(3).position(|&byte| byte >= 0xc0);
-    lead.map(|back| back + 1)
-        .filter(|&len| len < bytes[bytes.len() - len].leading_ones() as usize)
-        .unwrap_or(0)
 }

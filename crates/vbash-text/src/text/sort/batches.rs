@@ -1,0 +1,204 @@
+//! Sorting on all cores. The rows are split into batches that follow one another in the result.
+//! Workers sort those, and gather their text, while the first ones are already printed.
+
+use std::sync::Arc;
+
+use vbash_kernel::{catch_stop, memory_left};
+use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::parallel::Jobs;
+
+use super::table::{Level, Row, Stage, Table};
+
+/// Fewer rows are not worth a worker.
+const MIN_BATCH: usize = 8 << 10;
+/// So many numbers are sorted in about a millisecond, which needs no tick.
+const MAX_BATCH: usize = 48 << 10;
+/// The text whose rows one worker makes.
+const SLICE: usize = 1 << 20;
+/// Longer lines are printed as quickly from where they are.
+const MAX_GATHERED_LINE: usize = 256;
+
+/// What is wanted of each batch, beside its order.
+#[derive(Clone, Copy)]
+pub(super) struct Wanted {
+    /// Only the first of the rows that are equal.
+    pub(super) unique: bool,
+    /// Its text in one piece, if that is worth the memory.
+    pub(super) text: bool,
+}
+
+/// A sorted part of the result.
+pub(super) struct Batch {
+    pub(super) rows: Vec<Row>,
+    pub(super) text: Option<Vec<u8>>,
+}
+
+/// All the rows, with their first summaries. The caller has charged for `count` of them.
+pub(super) fn rows(table: &Arc<Table>, count: usize) -> Result<Vec<Row>> {
+    let mut rows = Vec::with_capacity(count);
+    if count < 2 * MIN_BATCH {
+        table.add_rows(0..table.text().len(), &mut rows)?;
+        return Ok(rows);
+    }
+    let mut jobs = Jobs::new(|made: Vec<Row>| {
+        rows.extend(made);
+        Ok(())
+    });
+    // Short lines make many rows, so they get smaller slices.
+    let slice_len = SLICE.min(MAX_BATCH * (table.text().len() / count));
+    let mut start = 0;
+    while start < table.text().len() {
+        let (slice, count) = table.whole_lines(start, slice_len);
+        start = slice.end;
+        let table = table.clone();
+        let job = move || {
+            let mut made = Vec::with_capacity(count);
+            table.add_rows(slice, &mut made).map(|()| made)
+        };
+        jobs.add(count * size_of::<Row>(), || Ok(job))?;
+    }
+    jobs.finish()?;
+    Ok(rows)
+}
+
+/// Gives `print` the rows in order.
+pub(super) fn sort(
+    table: &Arc<Table>,
+    mut rows: Vec<Row>,
+    wanted: Wanted,
+    mut print: impl FnMut(Batch) -> Result<()>,
+) -> Result<()> {
+    let stage = Stage::Summarised(Level::default());
+    if rows.len() < 2 * MIN_BATCH {
+        return print(sort_batch(table, rows, stage, wanted.unique, None)?);
+    }
+    let mut splitter = Splitter {
+        table,
+        wanted,
+        batch_len: (rows.len() / 6).clamp(MIN_BATCH, MAX_BATCH),
+        jobs: Jobs::new(print),
+    };
+    catch_stop(|| splitter.split(&mut rows, stage)).flatten()?;
+    splitter.jobs.finish()
+}
+
+struct Splitter<'a> {
+    table: &'a Arc<Table>,
+    wanted: Wanted,
+    batch_len: usize,
+    jobs: Jobs<'a, Batch>,
+}
+
+impl Splitter<'_> {
+    fn split(&mut self, rows: &mut [Row], stage: Stage) -> Result<()> {
+        tick()?;
+        if rows.len() <= self.batch_len {
+            return self.submit(rows, stage);
+        }
+        let middle = rows.len() / 2;
+        match stage {
+            Stage::Summarised(level) => return self.split_by_summary(rows, level),
+            Stage::Tied(level) => {
+                summarise(self.table, rows, level)?;
+                return self.split_by_summary(rows, level);
+            }
+            Stage::Compared { first_key } => {
+                let compare = |a: &Row, b: &Row| self.table.break_tie(first_key, *a, *b);
+                rows.select_nth_unstable_by(middle, compare);
+            }
+            Stage::Sorted => {}
+        }
+        let (lower, higher) = rows.split_at_mut(middle);
+        self.split(lower, stage)?;
+        self.split(higher, stage)
+    }
+
+    fn split_by_summary(&mut self, rows: &mut [Row], level: Level) -> Result<()> {
+        const SAMPLES: usize = 31;
+        let sample = |index: usize| rows[rows.len() / SAMPLES * index].summary;
+        let mut samples: [u64; SAMPLES] = std::array::from_fn(sample);
+        let pivot = *samples.select_nth_unstable(SAMPLES / 2).1;
+        let boundary = partition(rows, |summary| summary < pivot)?;
+        let (lower, mut rest) = rows.split_at_mut(boundary);
+        self.split(lower, Stage::Summarised(level))?;
+        // Where nothing is lower, setting the pivot's equals aside makes the progress.
+        if boundary == 0 {
+            let boundary = partition(rest, |summary| summary == pivot)?;
+            let tied;
+            (tied, rest) = rest.split_at_mut(boundary);
+            self.split(tied, self.table.after_tie(tied, level))?;
+        }
+        self.split(rest, Stage::Summarised(level))
+    }
+
+    fn submit(&mut self, rows: &[Row], stage: Stage) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let size: usize = rows.iter().map(|row| row.record_len()).sum();
+        let most = (MAX_GATHERED_LINE * rows.len()).min(memory_left() / 16);
+        let text_size = (self.wanted.text && size <= most).then_some(size);
+        let unique = self.wanted.unique;
+        let table = self.table.clone();
+        let memory = size_of_val(rows) + text_size.unwrap_or(0);
+        self.jobs.add(memory, || {
+            let rows = rows.to_vec();
+            Ok(move || sort_batch(&table, rows, stage, unique, text_size))
+        })
+    }
+}
+
+fn sort_batch(
+    table: &Table,
+    mut rows: Vec<Row>,
+    stage: Stage,
+    unique: bool,
+    text_size: Option<usize>,
+) -> Result<Batch> {
+    catch_stop(|| table.sort(&mut rows, stage)).flatten()?;
+    if unique {
+        catch_stop(|| rows.dedup_by(|next, kept| table.compare(*kept, *next).is_eq()))?;
+    }
+    let text = text_size.map(|size| {
+        let mut text = Vec::with_capacity(size);
+        for &row in &rows {
+            text.extend_from_slice(table.record(row));
+        }
+        text
+    });
+    Ok(Batch { rows, text })
+}
+
+fn summarise(table: &Arc<Table>, rows: &mut [Row], level: Level) -> Result<()> {
+    let rows = std::cell::Cell::from_mut(rows).as_slice_of_cells();
+    let mut places = rows.iter();
+    let mut jobs = Jobs::new(|done: Vec<Row>| {
+        for (row, place) in done.into_iter().zip(&mut places) {
+            place.set(row);
+        }
+        Ok(())
+    });
+    for part in rows.chunks(MAX_BATCH) {
+        let table = table.clone();
+        jobs.add(size_of_val(part), || {
+            let mut part: Vec<Row> = part.iter().map(|row| row.get()).collect();
+            Ok(move || table.summarise(&mut part, level).map(|()| part))
+        })?;
+    }
+    jobs.finish()
+}
+
+/// Moves the rows whose summaries are lower to the front, without branching, and tells how many
+/// there are.
+fn partition(rows: &mut [Row], is_lower: impl Fn(u64) -> bool) -> Result<usize> {
+    let mut lower = 0;
+    for start in (0..rows.len()).step_by(MAX_BATCH) {
+        tick_bytes(MAX_BATCH)?;
+        for index in start..rows.len().min(start + MAX_BATCH) {
+            let moves = is_lower(rows[index].summary);
+            rows.swap(lower, index);
+            lower += usize::from(moves);
+        }
+    }
+    Ok(lower)
+}
