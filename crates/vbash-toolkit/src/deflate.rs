@@ -117,6 +117,16 @@ impl Deflater {
         self.end_stream(output)
     }
 
+    /// Lets a raw stream refer to the bytes that come before it.
+    fn start_after(&mut self, before: &[u8]) -> io::Result<()> {
+        // zlib-rs hashes a byte beyond the dictionary, where an earlier stream has left its own. The
+        // result would depend on that stream, so a longer dictionary clears the place first.
+        self.0.set_dictionary(&vec![0; before.len() + 8])?;
+        self.0.reset();
+        self.0.set_dictionary(before)?;
+        Ok(())
+    }
+
     fn end_stream(&mut self, output: &mut Vec<u8>) -> io::Result<()> {
         while self.step(&[], output, FlushCompress::Finish)? != Status::StreamEnd {}
         Ok(())
@@ -142,7 +152,7 @@ impl Deflater {
 pub fn deflate_piece(level: u32, before: &[u8], piece: &[u8], is_last: bool) -> Result<Vec<u8>> {
     let mut deflater = Deflater::new(Framing::Raw, level);
     if !before.is_empty() {
-        deflater.0.set_dictionary(before).map_err(io::Error::from)?;
+        deflater.start_after(before)?;
     }
     let mut output = Vec::with_capacity(piece.len() / 2);
     for part in piece.chunks(2 * STEP) {
@@ -247,6 +257,22 @@ mod tests {
                 deflated(reused, &content) == deflated(new, &content),
                 "level {level}"
             );
+        }
+    }
+
+    #[test]
+    fn a_piece_does_not_depend_on_what_its_state_did_earlier() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text = |len| (0..len).map(|_| random.u8(..5)).collect::<Vec<u8>>();
+        for level in [1, 2, 4, 6] {
+            let before = text(WINDOW);
+            let piece = text(20_000);
+            let first = deflate_piece(level, &before, &piece, false).unwrap();
+            for _ in 0..5 {
+                deflate_piece(level, &[], &text(WINDOW + 100), true).unwrap();
+                let again = deflate_piece(level, &before, &piece, false).unwrap();
+                assert!(again == first, "level {level}");
+            }
         }
     }
 }

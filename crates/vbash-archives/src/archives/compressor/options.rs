@@ -61,12 +61,9 @@ const SUFFIX: Opt<Settings> = Opt::value(
         Ok(())
     },
 );
-const THREADS: Opt<Settings> = Opt::value(
-    "-T --threads",
-    "NUM",
-    "has no effect",
-    |_, count| parse_number::<u32>(count, "invalid number of threads").map(drop),
-);
+const THREADS: Opt<Settings> = Opt::value("-T --threads", "NUM", "has no effect", |_, count| {
+    parse_number::<u32>(count, "invalid number of threads").map(drop)
+});
 
 pub(super) const GZIP: &[Opt<Settings>] = options![
     RECURSIVE,

@@ -4,8 +4,8 @@ use tar::EntryType;
 use vbash_toolkit::framework::prelude::*;
 
 use super::member::{Member, escaped};
-use super::settings::Settings;
 use super::reader::Reader;
+use super::settings::Settings;
 
 pub(super) fn compare(
     cx: &Context,

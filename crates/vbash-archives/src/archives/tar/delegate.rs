@@ -4,8 +4,8 @@ use vbash_kernel::{Disposition, Signal, pipe};
 use vbash_toolkit::framework::prelude::*;
 
 use super::member::{BLOCK, Member};
-use super::settings::Settings;
 use super::reader::Reader;
+use super::settings::Settings;
 use super::stream;
 
 pub(super) fn run(

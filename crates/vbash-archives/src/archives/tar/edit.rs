@@ -7,8 +7,8 @@ use vbash_kernel::without_stopping;
 use vbash_toolkit::framework::prelude::*;
 
 use super::create::Stored;
-use super::settings::Operation;
 use super::reader::Reader;
+use super::settings::Operation;
 use super::stream::ArchiveFiles;
 use super::writer::Writer;
 use super::{Tar, enter, stream};

@@ -9,8 +9,8 @@ use vbash_toolkit::compression::Format;
 use vbash_toolkit::framework::prelude::*;
 
 use super::member::{Member, escaped};
-use super::settings::{Existing, Settings};
 use super::reader::Reader;
+use super::settings::{Existing, Settings};
 use super::{delegate, enter, warn};
 use crate::archives::confine::{Confinement, with_parents};
 

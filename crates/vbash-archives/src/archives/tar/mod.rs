@@ -27,10 +27,10 @@ use self::extract::Extractor;
 use self::list::Lister;
 use self::member::{Member, escaped};
 use self::options::OPTIONS;
-use self::settings::{Operation, Settings};
 use self::reader::Reader;
 use self::rename::Renamer;
 use self::select::Selection;
+use self::settings::{Operation, Settings};
 use super::confine::climbs;
 
 pub(super) static TAR: Tool<Settings> = Tool::new(

@@ -144,4 +144,3 @@ impl Settings {
         set(&mut self.record_size, size)
     }
 }
-

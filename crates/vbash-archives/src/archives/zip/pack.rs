@@ -331,7 +331,7 @@ fn add(
             let level = settings.level.unwrap_or(DEFAULT_LEVEL);
             let start = input.peek(TRIAL_SIZE)?;
             // A small file is stored if it would not shrink.
-            let is_small = start.len() < TRIAL_SIZE;
+            let is_small = start.len() < TRIAL_SIZE && !is_large;
             if level > 0 && is_small {
                 writer.start_file(text(name)?, options).map_err(from_zip)?;
                 let content = deflated::deflate_or_store(level, start, writer)?;

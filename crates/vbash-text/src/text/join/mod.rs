@@ -205,6 +205,19 @@ fn print(
     out.byte(terminator(settings.zero_terminated))
 }
 
+/// Prints [`all_columns`] in few pieces, since the fields have their separators between them already.
+fn print_separated(separator: u8, end: u8, lines: Pair, out: &Output) -> Result<()> {
+    tick()?;
+    out.write(lines[0].or(lines[1]).map_or(&[], Line::key))?;
+    for line in lines.into_iter().flatten() {
+        for fields in line.around_key().into_iter().flatten() {
+            out.byte(separator)?;
+            out.write(fields)?;
+        }
+    }
+    out.byte(end)
+}
+
 fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     let [first, second] = two_operands(&operands)?;
     if first == b"-" && second == b"-" {
@@ -219,9 +232,11 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         all_columns(sides.each_ref().map(|side| side.next.as_ref()))
             .try_for_each(|column| format.push(column))?;
     }
-    let emit = |lines: Pair| match &format[..] {
-        [] => print(&settings, all_columns(lines), lines, &cx.out),
-        columns => print(&settings, columns.iter().copied(), lines, &cx.out),
+    let end = terminator(settings.zero_terminated);
+    let emit = |lines: Pair| match (&format[..], settings.separator, &settings.filler) {
+        ([], Some(separator), None) => print_separated(separator, end, lines, &cx.out),
+        ([], ..) => print(&settings, all_columns(lines), lines, &cx.out),
+        (columns, ..) => print(&settings, columns.iter().copied(), lines, &cx.out),
     };
     if settings.header && sides.iter().any(|side| side.next.is_some()) {
         emit([

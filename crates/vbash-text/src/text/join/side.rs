@@ -58,6 +58,15 @@ impl Line {
             .map_or(&[], |range| &self.text[range.clone()])
     }
 
+    /// The text of the fields before the key, and of those after it, where there are any.
+    pub(super) fn around_key(&self) -> [Option<&[u8]>; 2] {
+        let Some(key) = self.fields.get(self.key_field) else {
+            return [(!self.fields.is_empty()).then_some(&self.text[..]), None];
+        };
+        let before = key.start.checked_sub(1).map(|end| &self.text[..end]);
+        [before, self.text.get(key.end + 1..)]
+    }
+
     pub(super) fn key(&self) -> &[u8] {
         self.field(self.key_field)
     }

@@ -7,7 +7,7 @@ use vbash_kernel::{catch_stop, memory_left};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::parallel::Jobs;
 
-use super::table::{Level, Row, Stage, Table};
+use super::table::{Level, PREFETCHED, Row, Stage, Table};
 
 /// Fewer rows are not worth a worker.
 const MIN_BATCH: usize = 8 << 10;
@@ -157,16 +157,34 @@ fn sort_batch(
 ) -> Result<Batch> {
     catch_stop(|| table.sort(&mut rows, stage)).flatten()?;
     if unique {
-        catch_stop(|| rows.dedup_by(|next, kept| table.compare(*kept, *next).is_eq()))?;
+        catch_stop(|| drop_equals(table, &mut rows))?;
     }
     let text = text_size.map(|size| {
         let mut text = Vec::with_capacity(size);
-        for &row in &rows {
-            text.extend_from_slice(table.record(row));
+        for part in rows.chunks(PREFETCHED) {
+            table.prefetch(part);
+            for &row in part {
+                text.extend_from_slice(table.record(row));
+            }
         }
         text
     });
     Ok(Batch { rows, text })
+}
+
+/// Keeps the first of each run of equal rows. It stops by unwinding.
+fn drop_equals(table: &Table, rows: &mut Vec<Row>) {
+    let mut kept = 0;
+    for index in 0..rows.len() {
+        if index % PREFETCHED == 0 {
+            table.prefetch(&rows[index..rows.len().min(index + PREFETCHED)]);
+        }
+        if kept == 0 || table.compare(rows[kept - 1], rows[index]).is_ne() {
+            rows[kept] = rows[index];
+            kept += 1;
+        }
+    }
+    rows.truncate(kept);
 }
 
 fn summarise(table: &Arc<Table>, rows: &mut [Row], level: Level) -> Result<()> {

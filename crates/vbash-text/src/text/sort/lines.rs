@@ -7,6 +7,7 @@ use hashbrown::HashTable;
 use vbash_kernel::memory_left;
 use vbash_toolkit::framework::prelude::*;
 
+use super::table::Row;
 use crate::text::marks::{self, Line};
 
 /// The counting starts after this many bytes, since it would only slow a small sort.
@@ -15,6 +16,8 @@ const UNCOUNTED: usize = 16 << 10;
 const MAX_DISTINCT: usize = 200_000;
 /// It takes this many lines to tell how many different ones there are.
 const SAMPLE: usize = 4096;
+/// The lines that are looked up together.
+const GROUP: usize = 64;
 
 /// What may be done with a line that is the same as an earlier one.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +54,8 @@ struct Reader {
     tally: Option<Tally>,
     /// The bytes of the copies that were left out.
     omitted: usize,
+    /// What their rows would take, so that endless short lines meet the memory limit soon.
+    omitted_rows: Lease,
 }
 
 pub(super) fn read(
@@ -69,6 +74,7 @@ pub(super) fn read(
         repeats,
         tally: (repeats != Repeats::Keep).then(Tally::default),
         omitted: 0,
+        omitted_rows: Lease::default(),
     };
     for name in files {
         reader.read(cx, name)?;
@@ -142,15 +148,28 @@ impl Reader {
             return self.append(whole_lines);
         };
         let old_len = text.len();
+        let old_seen = tally.seen;
         let mut added = 0;
-        for line in marks::lines(whole_lines, self.terminator) {
-            tick()?;
-            if tally.add(line, text)? {
-                text.extend_from_slice(&line.onward[..=line.len])?;
-                added += 1;
+        let mut lines = marks::lines(whole_lines, self.terminator);
+        let mut group = Vec::with_capacity(GROUP);
+        loop {
+            let hashed = |line| (line, Key::of(line).hash(&tally.hasher));
+            group.extend(lines.by_ref().take(GROUP).map(hashed));
+            if group.is_empty() {
+                break;
+            }
+            tally.prefetch(&group, text);
+            for (line, hash) in group.drain(..) {
+                tick()?;
+                if tally.add(line, hash, text)? {
+                    text.extend_from_slice(&line.onward[..=line.len])?;
+                    added += 1;
+                }
             }
         }
         self.omitted += whole_lines.len() - (text.len() - old_len);
+        let copies = tally.seen - old_seen - added;
+        self.omitted_rows.grow(copies * size_of::<Row>())?;
         let pays = tally.pays();
         self.note_lines(added);
         if pays { Ok(()) } else { self.stop_counting() }
@@ -203,12 +222,26 @@ struct Tally {
 }
 
 impl Tally {
+    /// Brings what these lookups will read into the processor's cache, so that their waits for
+    /// memory overlap. A small table is there already.
+    fn prefetch(&self, group: &[(Line, u64)], text: &[u8]) {
+        if self.distinct.len() < 2 * SAMPLE {
+            return;
+        }
+        let mut sink = 0;
+        for &(_, hash) in group {
+            if let Some(likely) = self.distinct.find(hash, |_| true) {
+                sink ^= text[likely.start as usize];
+            }
+        }
+        std::hint::black_box(sink);
+    }
+
     /// Tells whether the line is new. The caller must then append it to `text`.
     #[inline]
-    fn add(&mut self, line: Line, text: &[u8]) -> Result<bool> {
+    fn add(&mut self, line: Line, hash: u64, text: &[u8]) -> Result<bool> {
         self.seen += 1;
         let key = Key::of(line);
-        let hash = key.hash(&self.hasher);
         let is_same = |known: &Copies| known.len as usize == line.len && known.key(text) == key;
         if let Some(known) = self.distinct.find_mut(hash, is_same) {
             known.count += 1;

@@ -9,12 +9,14 @@ use vbash_toolkit::framework::prelude::*;
 
 use super::key::Key;
 use super::order::{Remainder, SUMMARY_BYTES};
-use crate::text::marks::{self, Line};
+use crate::text::marks::{self, Line, WINDOW};
 
 /// Fewer rows that are tied in the start of a key are compared directly.
 const FEW_LINES: usize = 4;
 /// So are rows that are still tied after this many summaries.
 const MAX_DEPTH: usize = 24;
+/// So many lines stay in the nearest cache.
+pub(super) const PREFETCHED: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(super) struct Row {
@@ -119,11 +121,30 @@ impl Table {
         key.locate_in(line, self.separator)
     }
 
+    /// Brings the start of each row's line into the processor's cache. In a loop that does nothing
+    /// else, the waits for memory overlap.
+    pub(super) fn prefetch(&self, rows: &[Row]) {
+        let mut sink = 0;
+        for row in rows {
+            let start = row.start as usize;
+            let window_end = (start + WINDOW).min(self.text.len());
+            sink ^= self.text[start] ^ self.text[window_end - 1];
+        }
+        std::hint::black_box(sink);
+    }
+
     pub(super) fn summarise(&self, rows: &mut [Row], level: Level) -> Result<()> {
         let key = &self.keys[level.key];
-        for row in rows {
-            tick_bytes(row.len as usize)?;
-            row.summary = key.order.summary(self.key_text(key, *row), level.offset);
+        // Fewer rows are a tie that was prefetched with its neighbours.
+        let are_cached = rows.len() <= PREFETCHED;
+        for part in rows.chunks_mut(PREFETCHED) {
+            if !are_cached {
+                self.prefetch(part);
+            }
+            for row in part {
+                tick_bytes(row.len as usize)?;
+                row.summary = key.order.summary(self.key_text(key, *row), level.offset);
+            }
         }
         Ok(())
     }
@@ -177,10 +198,28 @@ impl Table {
     fn sort_by_summary(&self, rows: &mut [Row], level: Level) -> Result<()> {
         rows.sort_unstable_by_key(|row| row.summary);
         tick_bytes(size_of_val(rows))?;
-        for tied in rows.chunk_by_mut(|a, b| a.summary == b.summary) {
-            if tied.len() > 1 {
-                self.sort(tied, self.after_tie(tied, level))?;
+        let mut cached = if rows.len() <= PREFETCHED {
+            rows.len()
+        } else {
+            0
+        };
+        let mut end = 0;
+        while end < rows.len() {
+            let start = end;
+            let summary = rows[start].summary;
+            end += rows[start..]
+                .iter()
+                .take_while(|row| row.summary == summary)
+                .count();
+            if end - start == 1 {
+                continue;
             }
+            let stage = self.after_tie(&rows[start..end], level);
+            if end > cached && !matches!(stage, Stage::Sorted) {
+                cached = rows.len().min(start + PREFETCHED);
+                self.prefetch(&rows[start..cached]);
+            }
+            self.sort(&mut rows[start..end], stage)?;
         }
         Ok(())
     }
