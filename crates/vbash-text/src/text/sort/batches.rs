@@ -1,6 +1,8 @@
 //! Sorting on all cores. The rows are split into batches that follow one another in the result.
 //! Workers sort those, and gather their text, while the first ones are already printed.
 
+use std::cell::Cell;
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use vbash_kernel::{catch_stop, memory_left};
@@ -12,7 +14,7 @@ use super::table::{Level, PREFETCHED, Row, Stage, Table};
 /// Fewer rows are not worth a worker.
 const MIN_BATCH: usize = 8 << 10;
 /// So many numbers are sorted in about a millisecond, which needs no tick.
-const MAX_BATCH: usize = 48 << 10;
+const MAX_BATCH: usize = 32 << 10;
 /// The text whose rows one worker makes.
 const SLICE: usize = 1 << 20;
 /// Longer lines are printed as quickly from where they are.
@@ -95,35 +97,33 @@ impl Splitter<'_> {
         if rows.len() <= self.batch_len {
             return self.submit(rows, stage);
         }
-        let middle = rows.len() / 2;
-        match stage {
+        let boundary = match stage {
             Stage::Summarised(level) => return self.split_by_summary(rows, level),
             Stage::Tied(level) => {
                 summarise(self.table, rows, level)?;
                 return self.split_by_summary(rows, level);
             }
             Stage::Compared { first_key } => {
+                // No two rows are equal in this order, so both sides of the pivot get some.
                 let compare = |a: &Row, b: &Row| self.table.break_tie(first_key, *a, *b);
-                rows.select_nth_unstable_by(middle, compare);
+                let pivot = likely_median(rows, compare);
+                partition(rows, |row| compare(row, &pivot).is_lt())?
             }
-            Stage::Sorted => {}
-        }
-        let (lower, higher) = rows.split_at_mut(middle);
+            Stage::Sorted => rows.len() / 2,
+        };
+        let (lower, higher) = rows.split_at_mut(boundary);
         self.split(lower, stage)?;
         self.split(higher, stage)
     }
 
     fn split_by_summary(&mut self, rows: &mut [Row], level: Level) -> Result<()> {
-        const SAMPLES: usize = 31;
-        let sample = |index: usize| rows[rows.len() / SAMPLES * index].summary;
-        let mut samples: [u64; SAMPLES] = std::array::from_fn(sample);
-        let pivot = *samples.select_nth_unstable(SAMPLES / 2).1;
-        let boundary = partition(rows, |summary| summary < pivot)?;
+        let pivot = likely_median(rows, |a, b| a.summary.cmp(&b.summary)).summary;
+        let boundary = partition(rows, |row| row.summary < pivot)?;
         let (lower, mut rest) = rows.split_at_mut(boundary);
         self.split(lower, Stage::Summarised(level))?;
         // Where nothing is lower, setting the pivot's equals aside makes the progress.
         if boundary == 0 {
-            let boundary = partition(rest, |summary| summary == pivot)?;
+            let boundary = partition(rest, |row| row.summary == pivot)?;
             let tied;
             (tied, rest) = rest.split_at_mut(boundary);
             self.split(tied, self.table.after_tie(tied, level))?;
@@ -188,7 +188,7 @@ fn drop_equals(table: &Table, rows: &mut Vec<Row>) {
 }
 
 fn summarise(table: &Arc<Table>, rows: &mut [Row], level: Level) -> Result<()> {
-    let rows = std::cell::Cell::from_mut(rows).as_slice_of_cells();
+    let rows = Cell::from_mut(rows).as_slice_of_cells();
     let mut places = rows.iter();
     let mut jobs = Jobs::new(|done: Vec<Row>| {
         for (row, place) in done.into_iter().zip(&mut places) {
@@ -206,14 +206,20 @@ fn summarise(table: &Arc<Table>, rows: &mut [Row], level: Level) -> Result<()> {
     jobs.finish()
 }
 
-/// Moves the rows whose summaries are lower to the front, without branching, and tells how many
-/// there are.
-fn partition(rows: &mut [Row], is_lower: impl Fn(u64) -> bool) -> Result<usize> {
+fn likely_median(rows: &[Row], compare: impl Fn(&Row, &Row) -> Ordering) -> Row {
+    const SAMPLES: usize = 31;
+    let step = rows.len() / SAMPLES;
+    let mut samples: [Row; SAMPLES] = std::array::from_fn(|index| rows[step * index]);
+    *samples.select_nth_unstable_by(SAMPLES / 2, compare).1
+}
+
+/// Moves the lower rows to the front, without branching, and tells how many there are.
+fn partition(rows: &mut [Row], is_lower: impl Fn(&Row) -> bool) -> Result<usize> {
     let mut lower = 0;
     for start in (0..rows.len()).step_by(MAX_BATCH) {
         tick_bytes(MAX_BATCH)?;
         for index in start..rows.len().min(start + MAX_BATCH) {
-            let moves = is_lower(rows[index].summary);
+            let moves = is_lower(&rows[index]);
             rows.swap(lower, index);
             lower += usize::from(moves);
         }
