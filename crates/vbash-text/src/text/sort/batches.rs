@@ -13,8 +13,8 @@ use super::table::{Level, PREFETCHED, Row, Stage, Table};
 
 /// Fewer rows are not worth a worker.
 const MIN_BATCH: usize = 8 << 10;
-/// So many numbers are sorted in about a millisecond, which needs no tick.
-const MAX_BATCH: usize = 32 << 10;
+/// So many numbers are sorted without a tick. Larger batches would also touch more new memory.
+const MAX_BATCH: usize = 20 << 10;
 /// The text whose rows one worker makes.
 const SLICE: usize = 1 << 20;
 /// Longer lines are printed as quickly from where they are.
@@ -38,7 +38,8 @@ pub(super) struct Batch {
 /// All the rows, with their first summaries. The caller has charged for `count` of them.
 pub(super) fn rows(table: &Arc<Table>, count: usize) -> Result<Vec<Row>> {
     let mut rows = Vec::with_capacity(count);
-    if count < 2 * MIN_BATCH {
+    // A whole line is summarised as quickly as a worker's row would be copied.
+    if count < 2 * MIN_BATCH || table.starts_with_plain_key() {
         table.add_rows(0..table.text().len(), &mut rows)?;
         return Ok(rows);
     }

@@ -77,6 +77,10 @@ impl Table {
         }
     }
 
+    pub(super) fn starts_with_plain_key(&self) -> bool {
+        self.keys[0].is_plain()
+    }
+
     pub(super) fn text(&self) -> &[u8] {
         &self.text
     }
