@@ -9,10 +9,15 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, PoisonError};
 
 use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
+use vbash_kernel::{Result, tick_bytes};
 
 /// What a [`Deflater`] takes, for its user to charge.
 pub const DEFLATER_SIZE: usize = 400 << 10;
+/// How far back a stream can refer.
+pub const WINDOW: usize = 32 << 10;
 const MAX_LEVEL: usize = 9;
+/// The output that one call of zlib may give.
+const STEP: usize = 8 << 10;
 
 type Pool<T> = Mutex<Vec<T>>;
 
@@ -112,6 +117,16 @@ impl Deflater {
         self.end_stream(output)
     }
 
+    /// Lets a raw stream refer to the bytes that come before it.
+    fn start_after(&mut self, before: &[u8]) -> io::Result<()> {
+        // zlib-rs hashes a byte beyond the dictionary, where an earlier stream has left its own. The
+        // result would depend on that stream, so a longer dictionary clears the place first.
+        self.0.set_dictionary(&vec![0; before.len() + 8])?;
+        self.0.reset();
+        self.0.set_dictionary(before)?;
+        Ok(())
+    }
+
     fn end_stream(&mut self, output: &mut Vec<u8>) -> io::Result<()> {
         while self.step(&[], output, FlushCompress::Finish)? != Status::StreamEnd {}
         Ok(())
@@ -124,11 +139,37 @@ impl Deflater {
         flush: FlushCompress,
     ) -> io::Result<Status> {
         // A fixed size keeps the bytes the same, whatever room `output` has.
-        let mut piece = [0; 8 << 10];
+        let mut piece = [0; STEP];
         let before = self.0.total_out();
         let status = self.0.compress(input, &mut piece, flush)?;
         output.extend_from_slice(&piece[..(self.0.total_out() - before) as usize]);
         Ok(status)
+    }
+}
+
+/// Compresses a piece of a raw stream apart from the others, so that several can be made at once.
+/// `before` is the [`WINDOW`] of input that precedes it. The results join into one stream.
+pub fn deflate_piece(level: u32, before: &[u8], piece: &[u8], is_last: bool) -> Result<Vec<u8>> {
+    let mut deflater = Deflater::new(Framing::Raw, level);
+    if !before.is_empty() {
+        deflater.start_after(before)?;
+    }
+    let mut output = Vec::with_capacity(piece.len() / 2);
+    for part in piece.chunks(2 * STEP) {
+        tick_bytes(part.len())?;
+        deflater.write(part, &mut output)?;
+    }
+    if is_last {
+        deflater.finish(&mut output)?;
+        return Ok(output);
+    }
+    // This flush ends the piece at a whole byte. It is complete once it leaves room unused.
+    loop {
+        let len = output.len();
+        deflater.step(&[], &mut output, FlushCompress::Sync)?;
+        if output.len() - len < STEP {
+            return Ok(output);
+        }
     }
 }
 
@@ -216,6 +257,22 @@ mod tests {
                 deflated(reused, &content) == deflated(new, &content),
                 "level {level}"
             );
+        }
+    }
+
+    #[test]
+    fn a_piece_does_not_depend_on_what_its_state_did_earlier() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text = |len| (0..len).map(|_| random.u8(..5)).collect::<Vec<u8>>();
+        for level in [1, 2, 4, 6] {
+            let before = text(WINDOW);
+            let piece = text(20_000);
+            let first = deflate_piece(level, &before, &piece, false).unwrap();
+            for _ in 0..5 {
+                deflate_piece(level, &[], &text(WINDOW + 100), true).unwrap();
+                let again = deflate_piece(level, &before, &piece, false).unwrap();
+                assert!(again == first, "level {level}");
+            }
         }
     }
 }
