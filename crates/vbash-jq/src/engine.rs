@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use jaq_core::box_iter::{BoxIter, box_once};
 use jaq_core::data::HasLut;
+use jaq_core::load::parse::Def;
 use jaq_core::load::{Arena, File, Loader};
 use jaq_core::path::Opt;
 use jaq_core::val::Range;
@@ -11,7 +12,7 @@ use jaq_core::{Compiler, Ctx, DataT, Filter, Lut, ValT, ValX, Vars};
 use vbash_kernel::{Lease, Process, Result, or_unwind, require_stack};
 
 use crate::builtins::{Cells, Native};
-use crate::fused::Fused;
+use crate::fused::{Frame, Fused};
 use crate::lower::{self, Linkage};
 use crate::syntax::Storage;
 use crate::{Error, Host, Number, Outcome, Value, tick};
@@ -28,6 +29,8 @@ const CONTEXT_BYTES: usize = 250;
 /// A compiled filter.
 pub struct Program {
     filter: Filter<Jq>,
+    /// What runs in place of that, if the whole filter can run directly.
+    main: Option<Fused>,
     pub(crate) constants: Vec<Value>,
     pub(crate) fused: Vec<(Fused, usize)>,
     pub(crate) cells: RefCell<Cells>,
@@ -48,22 +51,14 @@ impl Program {
     pub fn compile(text: &str, linkage: Linkage, process: &Process) -> Result<Self> {
         let storage = Storage::default();
         let lowered = lower::lower(text, &linkage, process, &storage)?;
-        require_stack(lowered.depth * COMPILER_FRAME)?;
-        let refused = || vbash_kernel::Error::new("the filter could not be compiled");
-        let arena = Arena::default();
-        let main = File {
-            code: lower::MAIN,
-            path: (),
+        let filter = match lowered.main {
+            Some(_) => Filter::default(),
+            None => compile_terms(lowered.definitions, lowered.natives, lowered.depth)?,
         };
-        let modules = Loader::new(lowered.definitions)
-            .load(&arena, main)
-            .map_err(|_| refused())?;
-        let compiler =
-            Compiler::default().with_funs(lowered.natives.into_iter().map(Native::for_compiler));
-        let filter = compiler.compile(modules).map_err(|_| refused())?;
         let _lease = storage.lease.take();
         Ok(Self {
             filter,
+            main: lowered.main,
             constants: lowered.constants,
             fused: lowered.fused,
             cells: RefCell::default(),
@@ -72,30 +67,77 @@ impl Program {
         })
     }
 
-    /// The filter's outputs for one input. Stop at the first interruption.
-    pub fn run<'a>(
-        &'a self,
-        host: &'a dyn Host,
+    /// Gives `emit` the filter's outputs for one input, up to the first interruption or failure.
+    pub fn run(
+        &self,
+        host: &dyn Host,
         input: Value,
-    ) -> impl Iterator<Item = Result<Value, Interruption>> + 'a {
-        let context = Ctx::<Jq>::new(
-            Runtime {
-                program: self,
-                host,
-                _lease: Lease::default(),
-            },
-            Vars::default(),
-        );
-        self.filter.id.run((context, input)).map(|output| {
-            output.map_err(
-                |exception| match exception.get_err().map_err(jaq_core::Exn::get_halt) {
+        mut emit: impl FnMut(&Value) -> Result<()>,
+    ) -> Result<Option<Interruption>> {
+        let runtime = Runtime {
+            program: self,
+            host,
+            _lease: Lease::default(),
+        };
+        let Some(main) = &self.main else {
+            return self.run_terms(runtime, input, emit);
+        };
+        let mut emitted = Ok(());
+        let outcome = Frame::new(&runtime, &[]).each(main, input, &mut |output| {
+            emitted = emit(&output);
+            match emitted {
+                Ok(()) => Ok(()),
+                Err(_) => Err(Error::new(Value::Null)),
+            }
+        });
+        emitted?;
+        Ok(outcome.err().map(Error::into_val).map(Interruption::Error))
+    }
+
+    fn run_terms(
+        &self,
+        runtime: Runtime,
+        input: Value,
+        mut emit: impl FnMut(&Value) -> Result<()>,
+    ) -> Result<Option<Interruption>> {
+        let context = Ctx::<Jq>::new(runtime, Vars::default());
+        for output in self.filter.id.run((context, input)) {
+            let exception = match output {
+                Ok(value) => {
+                    emit(&value)?;
+                    continue;
+                }
+                Err(exception) => exception,
+            };
+            return Ok(Some(
+                match exception.get_err().map_err(jaq_core::Exn::get_halt) {
                     Ok(error) => Interruption::Error(error.into_val()),
                     Err(Ok(status)) => Interruption::Halt(status),
                     Err(Err(_)) => Interruption::Error("break".into()),
                 },
-            )
-        })
+            ));
+        }
+        Ok(None)
     }
+}
+
+fn compile_terms(
+    definitions: Vec<Def<&str>>,
+    natives: Vec<&'static Native>,
+    depth: usize,
+) -> Result<Filter<Jq>> {
+    require_stack(depth * COMPILER_FRAME)?;
+    let refused = || vbash_kernel::Error::new("the filter could not be compiled");
+    let arena = Arena::default();
+    let main = File {
+        code: lower::MAIN,
+        path: (),
+    };
+    let modules = Loader::new(definitions)
+        .load(&arena, main)
+        .map_err(|_| refused())?;
+    let compiler = Compiler::default().with_funs(natives.into_iter().map(Native::for_compiler));
+    compiler.compile(modules).map_err(|_| refused())
 }
 
 /// A failure as a jq error. A stop unwinds instead, so that `try` does not see it.
@@ -177,7 +219,7 @@ impl ValT for Value {
         match self.child_count() {
             Ok(count) => Box::new(
                 (0..count)
-                    .filter_map(move |at| Some(Ok((self.key_at(at), self.child(at)?.clone())))),
+                    .filter_map(move |at| Some(Ok((self.key_at(at), self.child(at)?)))),
             ),
             Err(error) => box_once(Err(error)),
         }

@@ -3,19 +3,16 @@
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use jaq_core::ValT;
-use vbash_kernel::{Buffer, or_unwind};
+use vbash_kernel::{Buffer, memory_left, or_unwind};
 
 use super::{Native, Outputs};
-use crate::value::sort_by_key;
-use crate::{Array, Outcome, Value, tick};
+use crate::value::{Keys, Ranked, boxed_buffer, sort_values, sorted_order};
+use crate::{Array, Object, Text, Outcome, Value, tick};
 
 pub(super) const NATIVES: &[Native] = &[
     function!("length", |input| length(&input)),
     function!("type", |input| Ok(input.kind().into())),
-    function!("add", |input| input
-        .children()?
-        .try_fold(Value::Null, |sum, item| sum + item.clone())),
+    function!("add", |input| add(input)),
     function!("keys", |input| sorted_keys(&input)),
     function!("keys_unsorted", |input| Ok(keys(&input)?.collect())),
     function!("has", |input, key| input.has(&key).map(Value::from)),
@@ -28,14 +25,8 @@ pub(super) const NATIVES: &[Native] = &[
     function!("unique", |input| unique(&input, &input)),
     function!("min", |input| extreme(&input, &input, Ordering::is_lt)),
     function!("max", |input| extreme(&input, &input, Ordering::is_ge)),
-    function!("_sort_by", |input, keys| Ok(items_of(&sorted_pairs(
-        &input, &keys
-    )?))),
-    function!("_group_by", |input, keys| Ok(groups(&sorted_pairs(
-        &input, &keys
-    )?)
-    .map(items_of)
-    .collect())),
+    function!("_sort_by", |input, keys| sort_by(&input, &keys)),
+    function!("_group_by", |input, keys| group_by(&input, &keys)),
     function!("_unique_by", |input, keys| unique(&input, &keys)),
     function!("_min_by", |input, keys| extreme(
         &input,
@@ -68,6 +59,15 @@ fn length(value: &Value) -> Outcome {
     }
 }
 
+fn add(items: Value) -> Outcome {
+    let mut sum = Value::Null;
+    items.give_children(|item| {
+        sum = (std::mem::take(&mut sum) + item)?;
+        Ok(())
+    })?;
+    Ok(sum)
+}
+
 fn keys(value: &Value) -> Outcome<impl Iterator<Item = Value>> {
     let count = value
         .child_count()
@@ -82,102 +82,112 @@ fn sorted_keys(value: &Value) -> Outcome {
     Ok(object
         .sorted_entries()
         .iter()
-        .map(|(key, _)| Value::from(key.clone()))
+        .map(|(key, _)| Value::from(Text::clone(key)))
         .collect())
 }
 
 fn to_entries(value: &Value) -> Outcome {
-    let entries = keys(value)?.zip(value.children()?);
-    Ok(entries
-        .map(|(key, value)| Value::from_iter([("key", key), ("value", value.clone())]))
-        .collect())
+    let names = Keys::distinct(["key", "value"].into_iter().map(Text::from));
+    let names = Rc::new(names.expect("the names differ"));
+    let entry = |(key, value): (Value, &Value)| {
+        let mut fields = boxed_buffer(2);
+        or_unwind(fields.push(key));
+        or_unwind(fields.push(value.clone()));
+        Value::from(Object::with_keys(&names, fields))
+    };
+    Ok(keys(value)?.zip(value.children()?).map(entry).collect())
 }
 
 fn from_entries(entries: &Value) -> Outcome {
     let key_names = ["key", "Key", "name", "Name"].map(Value::from);
     let value_names = ["value", "Value"].map(Value::from);
-    let mut pairs = Buffer::new();
+    let mut object = Object::with_capacity(entries.child_count()?);
+    // An entry that cannot be read is reported before a key that is not a string.
+    let mut bad_key = None;
     for entry in entries.children()? {
         let mut key = Value::Null;
         for name in &key_names {
-            key = if key.is_truthy() {
-                key
-            } else {
-                entry.get(name)?
-            };
+            key = entry.get(name)?;
+            if key.is_truthy() {
+                break;
+            }
         }
         let value_name = &value_names[usize::from(!entry.has(&value_names[0])?)];
-        or_unwind(pairs.push((key, entry.get(value_name)?)));
+        let value = entry.get(value_name)?;
+        match key.into_key() {
+            Ok(key) => object.insert(key, value),
+            Err(error) => bad_key = bad_key.or(Some(error)),
+        }
     }
-    Value::from_map(pairs.drain(..).inspect(|_| tick()))
+    bad_key.map_or(Ok(object.into()), Err)
 }
 
 fn sort(input: Value) -> Outcome {
     let Value::Array(mut items) = input else {
         return Err(input.error(NOT_SORTABLE));
     };
-    sort_by_key(&mut Rc::make_mut(&mut items)[..], |item| item)?;
+    // Sorting in place is slower, and needs less than half of the memory.
+    if size_of_val(&items[..]) * 2 < memory_left() {
+        return Ok(items.pick(positions(&sorted_order(&items)?)));
+    }
+    sort_values(&mut Rc::make_mut(&mut items)[..])?;
     Ok(Value::Array(items))
 }
 
-/// A key and its item.
-type Pair<'a> = (Value, &'a Value);
-
-fn sorted_pairs<'a>(items: &'a Value, keys: &Value) -> Outcome<Buffer<Pair<'a>>> {
-    let (Value::Array(key_list), Value::Array(item_list)) = (keys, items) else {
-        return Err(items.error_with(keys, "cannot be sorted, as they are not both arrays"));
-    };
-    // Keys come wrapped in arrays. If each holds one value, comparing those is the same and quicker.
-    let are_all_single = !std::ptr::eq(items, keys)
-        && key_list
-            .iter()
-            .all(|key| matches!(key.as_array(), Some([_])));
-    let mut pairs = or_unwind(Buffer::with_capacity(item_list.len()));
-    for (key, item) in keys.children()?.zip(item_list.iter()) {
-        or_unwind(
-            pairs.push((
-                key.child(0)
-                    .filter(|_| are_all_single)
-                    .unwrap_or(key)
-                    .clone(),
-                item,
-            )),
-        );
+/// The items, and the key of each.
+fn with_keys<'a>(items: &'a Value, keys: &'a Value) -> Outcome<(&'a Array, &'a [Value])> {
+    match (items, keys) {
+        (Value::Array(items), Value::Array(keys)) => Ok((items, &keys[..keys.len().min(items.len())])),
+        _ => Err(items.error_with(keys, "cannot be sorted, as they are not both arrays")),
     }
-    sort_by_key(&mut pairs, |(key, _)| key)?;
-    Ok(pairs)
 }
 
-fn items_of(pairs: &[Pair]) -> Value {
-    pairs.iter().map(|&(_, item)| item.clone()).collect()
+fn positions(order: &[Ranked]) -> impl ExactSizeIterator<Item = usize> {
+    order.iter().map(|ranked| ranked.position)
 }
 
-fn groups<'a>(pairs: &'a [Pair<'a>]) -> impl Iterator<Item = &'a [Pair<'a>]> {
-    pairs.chunk_by(|left, right| left.0 == right.0)
+/// The runs of equal keys.
+fn groups<'a>(order: &'a [Ranked], keys: &'a [Value]) -> impl Iterator<Item = &'a [Ranked]> {
+    order.chunk_by(|left, right| keys[left.position] == keys[right.position])
+}
+
+fn sort_by(items: &Value, keys: &Value) -> Outcome {
+    let (items, keys) = with_keys(items, keys)?;
+    Ok(items.pick(positions(&sorted_order(keys)?)))
+}
+
+fn group_by(items: &Value, keys: &Value) -> Outcome {
+    let (items, keys) = with_keys(items, keys)?;
+    let order = sorted_order(keys)?;
+    let groups = groups(&order, keys);
+    Ok(groups.map(|group| items.pick(positions(group))).collect())
 }
 
 fn unique(items: &Value, keys: &Value) -> Outcome {
     if std::ptr::eq(items, keys) && items.as_array().is_none() {
         return Err(items.error(NOT_SORTABLE));
     }
-    Ok(groups(&sorted_pairs(items, keys)?)
-        .map(|group| group[0].1.clone())
-        .collect())
+    let (items, keys) = with_keys(items, keys)?;
+    let order = sorted_order(keys)?;
+    let mut firsts = Buffer::new();
+    for group in groups(&order, keys) {
+        or_unwind(firsts.push(group[0].position));
+    }
+    Ok(items.pick(firsts.iter().copied()))
 }
 
 /// The item whose key beats all those before it.
 fn extreme(items: &Value, keys: &Value, beats: fn(Ordering) -> bool) -> Outcome {
-    let (keys, items) = keys
-        .as_array()
-        .zip(items.as_array())
-        .ok_or_else(|| items.error_with(keys, "cannot be iterated over"))?;
+    let (Value::Array(items), Value::Array(keys)) = (items, keys) else {
+        return Err(items.error_with(keys, "cannot be iterated over"));
+    };
     let mut best = 0;
     for (position, key) in keys.iter().enumerate().skip(1) {
         if beats(key.compare(&keys[best])?) {
             best = position;
         }
     }
-    Ok(items.get(best).cloned().unwrap_or_default())
+    Ok(items.item(best).unwrap_or_default())
 }
 
 fn flatten(value: &Value, depth: f64) -> Outcome {
@@ -201,6 +211,9 @@ fn flatten(value: &Value, depth: f64) -> Outcome {
 }
 
 fn reverse(value: &Value) -> Outcome {
+    if let Value::Array(items) = value {
+        return Ok(items.pick((0..items.len()).rev()));
+    }
     let count = length(value)?.as_f64().unwrap_or_default().ceil() as usize;
     (0..count)
         .rev()

@@ -105,11 +105,7 @@ fn fused(mut context: Context<'_>, input: Value) -> Stream<'_> {
         return nothing();
     };
     let variables = pop_arguments(&mut context, *variable_count);
-    let output = Frame {
-        runtime: context.data(),
-        variables: &variables,
-    }
-    .single(step, input);
+    let output = Frame::new(context.data(), &variables).single(step, input);
     output.transpose().map_or_else(nothing, one)
 }
 
@@ -187,13 +183,22 @@ fn no_tail_call<T: Item>(mut context: Context, item: T) -> Stream<T> {
 }
 
 fn range(mut context: Context) -> Stream {
-    let (start, end, step) = (
-        context.pop_var(),
-        context.pop_var(),
-        pop_number(&mut context),
-    );
+    let [start, end, step] = pop_arguments(&mut context, 3);
+    match numbers(start, &end, &step) {
+        Ok(numbers) => Box::new(numbers.map(Ok)),
+        Err(error) => one(Err(error)),
+    }
+}
+
+/// What `range` gives. The prelude has checked the step.
+pub(crate) fn numbers(
+    start: Value,
+    end: &Value,
+    step: &Value,
+) -> Outcome<impl Iterator<Item = Value> + use<>> {
+    let step = step.as_f64().unwrap_or_default();
     let Some((from, end)) = start.as_f64().zip(end.as_f64()) else {
-        return one(Err(error!("Range bounds must be numeric")));
+        return Err(error!("Range bounds must be numeric"));
     };
     let is_past_end = move |number: &f64| {
         if step > 0.0 {
@@ -206,11 +211,9 @@ fn range(mut context: Context) -> Stream {
         .take_while(move |it| !is_past_end(it));
     // The first output is the argument itself, which may be a literal.
     let mut start = Some(start);
-    Box::new(
-        numbers
-            .inspect(|_| tick())
-            .map(move |number| Ok(start.take().unwrap_or_else(|| number.into()))),
-    )
+    Ok(numbers
+        .inspect(|_| tick())
+        .map(move |number| start.take().unwrap_or_else(|| number.into())))
 }
 
 /// The states of the running `foreach` loops. A filter refers to one by its number.

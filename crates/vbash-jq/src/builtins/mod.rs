@@ -47,7 +47,8 @@ mod time;
 use jaq_core::box_iter::box_once;
 use jaq_core::{Bind, PathsPtr, RunPtr, ValXs};
 
-pub(crate) use self::control::Cells;
+pub(crate) use self::control::{Cells, numbers};
+pub(crate) use self::regex::substitute;
 use self::item::{Closure, Item};
 use crate::engine::{Jq, Runtime};
 use crate::{Outcome, Value};

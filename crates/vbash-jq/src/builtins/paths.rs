@@ -93,7 +93,7 @@ fn index_if_possible<T: Item>(mut context: Context, item: T) -> Stream<T> {
 fn child<T: Item>(item: &T, position: usize) -> Option<T> {
     tick();
     let value = item.value();
-    Some(item.step(|| value.key_at(position), value.child(position)?.clone()))
+    Some(item.step(|| value.key_at(position), value.child(position)?))
 }
 
 fn children<T: Item>(_: Context, item: T) -> Stream<T> {
@@ -181,9 +181,9 @@ fn modify<'a>(mut input: Value, paths: Closure<'a>, update: &Closure<'a>) -> Val
     let mut doomed = Vec::new();
     for path in all_paths(paths, &input)?.iter() {
         let keys = path_keys(path)?;
-        match input.take_path(keys)?.through(update.clone()).next() {
-            Some(value) => input.set_path(keys, value?)?,
-            None => doomed.push(path.clone()),
+        let change = |old: Value| old.through(update.clone()).next().transpose();
+        if !input.change_path(keys, change)? {
+            doomed.push(path.clone());
         }
     }
     input.delete_paths(&mut doomed)?;

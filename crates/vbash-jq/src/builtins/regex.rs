@@ -6,9 +6,10 @@ use bstr::ByteSlice;
 use jaq_core::ValX;
 use vbash_toolkit::regex::{self, Options, Regex, Syntax};
 
-use super::{Closure, Item, Native, Outputs, Parameter, Stream};
+use super::{Item, Native, Outputs, Parameter, Stream};
 use crate::engine::catchable;
-use crate::{Array, Host, Outcome, Text, Value};
+use crate::fused::Take;
+use crate::{Array, Error, Host, Outcome, Text, Value};
 
 pub(super) const NATIVES: &[Native] = &[
     function!("test", runtime, |input, pattern, flags| Search::new(
@@ -39,12 +40,26 @@ pub(super) const NATIVES: &[Native] = &[
         |(mut context, input)| {
             let (pattern, flags, replacement) =
                 (context.pop_var(), context.pop_var(), context.pop_fun());
-            let search =
-                Search::new(context.data().host, &input, &pattern, &flags).map_err(Into::into);
-            outputs(search.and_then(|search| search.substitute(&replacement)))
+            let replace = |groups: Value, insert: Take| {
+                let mut outputs = groups.through(replacement.clone());
+                outputs.try_for_each(|output| Ok(insert(output?)?))
+            };
+            let host = context.data().host;
+            outputs(substitute(host, &input, &pattern, &flags, replace))
         },
     ),
 ];
+
+/// The outputs of `sub`. For each match, `replace` is given the named groups, and inserts its outputs.
+pub(crate) fn substitute<E: From<Error>>(
+    host: &dyn Host,
+    input: &Value,
+    pattern: &Value,
+    flags: &Value,
+    replace: impl Fn(Value, Take) -> Result<(), E>,
+) -> Result<Array, E> {
+    Search::new(host, input, pattern, flags)?.substitute(replace)
+}
 
 fn outputs(results: ValX<Array, Value>) -> Stream {
     match results {
@@ -236,7 +251,7 @@ impl Search {
     }
 
     /// The nth result is made of the nth output of the replacement at each match.
-    fn substitute<'a>(mut self, replacement: &Closure<'a>) -> ValX<'a, Array, Value> {
+    fn substitute<E: From<Error>>(mut self, replace: impl Fn(Value, Take) -> Result<(), E>) -> Result<Array, E> {
         let (mut results, mut done) = (Array::default(), 0);
         while let Some((whole, groups)) = self.next()? {
             let named = groups
@@ -249,15 +264,14 @@ impl Search {
                         range.map(|range| self.part(range)).unwrap_or_default(),
                     ))
                 });
-            for (position, inserted) in named
-                .collect::<Value>()
-                .through(replacement.clone())
-                .enumerate()
-            {
-                let piece = (self.part(done..whole.start) + inserted?)?;
+            let mut position = 0;
+            replace(named.collect(), &mut |inserted| {
+                let piece = (self.part(done..whole.start) + inserted)?;
                 results.pad_to(position + 1);
                 results[position] = (std::mem::take(&mut results[position]) + piece)?;
-            }
+                position += 1;
+                Ok(())
+            })?;
             done = whole.end;
         }
         if results.is_empty() {

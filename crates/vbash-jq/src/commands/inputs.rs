@@ -107,11 +107,11 @@ impl<'a> Inputs<'a> {
     }
 
     fn slurp(&mut self) -> Result<Next> {
-        let mut values = Array::default();
+        self.parser.start_slurping();
         loop {
             match self.next_value()? {
-                Ok(Some(value)) => values.push(value),
-                Ok(None) => return Ok(Ok(Some(values.into()))),
+                Ok(Some(value)) => self.parser.slurp(value),
+                Ok(None) => return Ok(Ok(Some(self.parser.take_slurped().into()))),
                 Err(problem) if self.settings.sequence => self
                     .cx
                     .warn(format_args!("ignoring parse error: {problem}"))?,

@@ -99,19 +99,19 @@ impl<'a> Session<'a> {
         emit: &mut dyn FnMut(&Value) -> Result<()>,
     ) -> Result<Ending> {
         let mut last_output = None;
-        for output in program.run(self, input) {
-            match output {
-                Ok(value) => match emit(&value) {
-                    Err(Error::Failure(failure)) if failure.status == Some(RUNTIME_ERROR) => {
-                        return self.fail(&failure.message.into());
-                    }
-                    emitted => last_output = Some(emitted.map(|()| value.is_truthy())?),
-                },
-                Err(Interruption::Error(error)) => return self.fail(&error),
-                Err(Interruption::Halt(code)) => return Ok(Ending::Halted(code.max(0) as u8)),
+        let ending = program.run(self, input, |value| {
+            last_output = Some(value.is_truthy());
+            emit(value)
+        });
+        match ending {
+            Ok(None) => Ok(Ending::Finished(last_output)),
+            Ok(Some(Interruption::Error(error))) => self.fail(&error),
+            Ok(Some(Interruption::Halt(code))) => Ok(Ending::Halted(code.max(0) as u8)),
+            Err(Error::Failure(failure)) if failure.status == Some(RUNTIME_ERROR) => {
+                self.fail(&failure.message.into())
             }
+            Err(error) => Err(error),
         }
-        Ok(Ending::Finished(last_output))
     }
 
     fn fail(&self, error: &Value) -> Result<Ending> {

@@ -138,13 +138,13 @@ impl Page {
     }
 
     /// The entries of an object in the order in which they are written. Anything else has none.
-    fn entries<'a>(&self, value: &'a Value) -> Box<dyn Iterator<Item = &'a (Text, Value)> + 'a> {
+    fn entries<'a>(&self, value: &'a Value) -> Box<dyn Iterator<Item = (&'a Text, &'a Value)> + 'a> {
         match value {
             Value::Object(object) if self.sort_keys => {
                 let sorted = object.sorted_entries();
                 Box::new((0..sorted.len()).map(move |position| sorted[position]))
             }
-            Value::Object(object) => Box::new(object.entries().iter()),
+            Value::Object(object) => Box::new(object.entries()),
             _ => Box::new(std::iter::empty()),
         }
     }

@@ -92,7 +92,7 @@ pub(super) fn write(value: &Value, delimiter: u8, page: &mut Page) -> Result<()>
             tick()?;
             columns.insert(name.clone(), name.clone().into());
         }
-        let names = || columns.entries().iter().map(|(_, name)| name);
+        let names = || columns.values().iter();
         write_row(names().cloned(), delimiter, page)?;
         rows.iter().try_for_each(|row| {
             write_row(

@@ -5,6 +5,8 @@ use std::fmt;
 use bstr::ByteSlice;
 use vbash_kernel::{Buffer, or_unwind};
 
+use super::items::Items;
+use super::reader::{Reader, next_token};
 use super::string::{find_special, unescape};
 use super::structure::{Step, Structure};
 use crate::{Array, Number, Outcome, Text, Value, tick_bytes};
@@ -13,12 +15,13 @@ use crate::{Array, Number, Outcome, Text, Value, tick_bytes};
 const RECORD_SEPARATOR: u8 = 0x1e;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// Scanned between two ticks.
-const STEP: usize = 16 << 10;
+const STEP: usize = 64 << 10;
 
 /// Reads a stream of JSON values.
 #[derive(Default)]
 pub struct Parser {
     structure: Structure,
+    reader: Reader,
     state: State,
     /// The start of a token that a piece ended in.
     partial: Buffer,
@@ -106,6 +109,21 @@ impl Parser {
         self.structure.ready.pop_front()
     }
 
+    /// Starts to gather values into one array. The parser may add some itself, so [`slurp`](Self::slurp) each one
+    /// that it gives before feeding it more.
+    pub(crate) fn start_slurping(&mut self) {
+        self.structure.slurped = Some(Items::default());
+    }
+
+    pub(crate) fn slurp(&mut self, value: Value) {
+        self.structure.slurped.get_or_insert_default().push(value);
+    }
+
+    /// What has been gathered.
+    pub(crate) fn take_slurped(&mut self) -> Array {
+        self.structure.slurped.take().unwrap_or_default().finish()
+    }
+
     /// Reads on in `text`, no further than the end of a value, and tells how many bytes it used. After an error, a
     /// sequence goes on at the next record.
     pub fn feed(&mut self, text: &[u8]) -> (usize, Result<(), SyntaxError>) {
@@ -113,6 +131,7 @@ impl Parser {
         let has_mark = (self.lines, self.column) == (0, 0) && text.starts_with(BYTE_ORDER_MARK);
         let start = if has_mark { BYTE_ORDER_MARK.len() } else { 0 };
         let mut used = start;
+        self.reader.start_piece();
         let result = self.scan(text, &mut used);
         tick_bytes(used);
         let read = &text[start..used];
@@ -174,6 +193,7 @@ impl Parser {
             match self.state {
                 State::Between => match byte {
                     b' ' | b'\n' | b'\t' | b'\r' => *at += 1,
+                    _ if self.whole_values(text, at)? => {}
                     b'[' | b']' | b'{' | b'}' | b':' | b',' => {
                         *at += 1;
                         self.structure.punctuation(byte)?;
@@ -201,6 +221,67 @@ impl Parser {
             }
         }
         Ok(())
+    }
+
+    /// Reads a value, or several items of an array, in one go. It tells whether there was one that could be.
+    #[inline]
+    fn whole_values(&mut self, text: &[u8], at: &mut usize) -> Result<bool, &'static str> {
+        if !self.structure.takes_whole_value() {
+            return Ok(false);
+        }
+        if self.structure.prefers_text() && self.keep_text(text, at) {
+            return Ok(true);
+        }
+        if self.structure.is_in_array() {
+            return self.items(text, at);
+        }
+        if !matches!(text[*at], b'[' | b'{') {
+            return Ok(false);
+        }
+        let Some((value, end)) = self.reader.read(text, *at) else {
+            return Ok(false);
+        };
+        *at = end;
+        self.structure.value(value).map(|()| true)
+    }
+
+    fn items(&mut self, text: &[u8], at: &mut usize) -> Result<bool, &'static str> {
+        let first = *at;
+        while let Some((item, end)) = self.reader.read(text, *at) {
+            match next_token(text, end) {
+                Some((comma, b',')) => {
+                    self.structure.push_item(item);
+                    *at = next_token(text, comma + 1).map_or(text.len(), |(next, _)| next);
+                }
+                // Only what follows a word shows that it has ended.
+                _ if !item.is_container() => break,
+                _ => {
+                    *at = end;
+                    self.structure.value(item)?;
+                    break;
+                }
+            }
+        }
+        Ok(*at > first)
+    }
+
+    /// Checks the next items and keeps their text. It tells whether there were any.
+    #[inline(never)]
+    fn keep_text(&mut self, text: &[u8], at: &mut usize) -> bool {
+        let is_at_top = self.structure.is_at_top();
+        let mut spans = Buffer::new();
+        let mut start = *at;
+        while let Some(end) = self.reader.skip(text, start) {
+            *at = match next_token(text, end) {
+                _ if is_at_top && matches!(text[start], b'[' | b'{' | b'"') => end,
+                Some((comma, b',')) if !is_at_top => comma + 1,
+                _ => break,
+            };
+            or_unwind(spans.push(start..end));
+            start = next_token(text, *at).map_or(text.len(), |(next, _)| next);
+        }
+        self.structure.push_text(text, &spans);
+        !spans.is_empty()
     }
 
     #[inline]

@@ -3,8 +3,11 @@
 use bstr::ByteSlice;
 use vbash_kernel::{Result, tick, tick_bytes};
 
-use super::string::find_special;
+use super::string::find_unprintable;
 use crate::{MAX_DEPTH, Text, Value};
+
+/// Tokens are gathered into pieces of this size, since each write has a cost of its own.
+const PIECE_BYTES: usize = 512;
 
 /// How JSON is laid out. The default is compact.
 #[derive(Clone, Default)]
@@ -62,43 +65,74 @@ impl Colors {
 
 /// Gives `write` the JSON of `value`, in pieces.
 pub fn print(value: &Value, style: &Style, write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    Printer { style, write }.value(value, 0)
+    let mut printer = Printer {
+        style,
+        write,
+        piece: [0; PIECE_BYTES],
+        len: 0,
+    };
+    printer.value(value, 0)?;
+    printer.flush()
 }
 
 struct Printer<'a, W> {
     style: &'a Style,
     write: W,
+    piece: [u8; PIECE_BYTES],
+    len: usize,
 }
 
 impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        let Some(room) = self.piece.get_mut(self.len..self.len + bytes.len()) else {
+            return self.put_after_flush(bytes);
+        };
+        room.copy_from_slice(bytes);
+        self.len += bytes.len();
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn put_after_flush(&mut self, bytes: &[u8]) -> Result<()> {
+        self.flush()?;
+        (self.write)(bytes)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let len = std::mem::take(&mut self.len);
+        (self.write)(&self.piece[..len])
+    }
+
     fn value(&mut self, value: &Value, depth: usize) -> Result<()> {
         tick()?;
         match value {
-            _ if depth > MAX_DEPTH => (self.write)(b"<skipped: too deep>"),
+            _ if depth > MAX_DEPTH => self.put(b"<skipped: too deep>"),
             Value::Array(items) if items.is_empty() => self.token(Role::Array, b"[]"),
-            Value::Object(object) if object.entries().is_empty() => self.token(Role::Object, b"{}"),
+            Value::Object(object) if object.is_empty() => self.token(Role::Object, b"{}"),
             Value::Array(items) => {
-                self.members(Role::Array, items.iter().map(|item| (None, item)), depth)
+                let mut separator = b"[";
+                items.visit(|item| {
+                    self.token(Role::Array, separator)?;
+                    separator = b",";
+                    self.new_line(depth + 1)?;
+                    self.value(item, depth + 1)
+                })?;
+                self.new_line(depth)?;
+                self.token(Role::Array, b"]")
             }
-            Value::Object(object) if self.style.sort_keys => self.members(
-                Role::Object,
-                object
-                    .sorted_entries()
-                    .iter()
-                    .map(|(key, value)| (Some(key), value)),
-                depth,
-            ),
-            Value::Object(object) => self.members(
-                Role::Object,
-                object
-                    .entries()
-                    .iter()
-                    .map(|(key, value)| (Some(key), value)),
-                depth,
-            ),
+            Value::Object(object) if self.style.sort_keys => {
+                self.entries(object.sorted_entries().iter().copied(), depth)
+            }
+            Value::Object(object) => self.entries(object.entries(), depth),
             Value::String(text) => self.string(Role::String, text),
             Value::Number(number) if !number.value().is_nan() => {
-                self.token(Role::Number, &number.to_text())
+                match number.as_printed_integer() {
+                    Some(whole) => {
+                        self.token(Role::Number, itoa::Buffer::new().format(whole).as_bytes())
+                    }
+                    None => self.token(Role::Number, &number.to_text()),
+                }
             }
             Value::Bool(true) => self.token(Role::True, b"true"),
             Value::Bool(false) => self.token(Role::False, b"false"),
@@ -106,40 +140,28 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
         }
     }
 
-    fn members<'v>(
+    fn entries<'v>(
         &mut self,
-        role: Role,
-        members: impl Iterator<Item = (Option<&'v Text>, &'v Value)>,
+        entries: impl Iterator<Item = (&'v Text, &'v Value)>,
         depth: usize,
     ) -> Result<()> {
-        let (mut separator, closer) = if matches!(role, Role::Array) {
-            (b"[", b"]")
-        } else {
-            (b"{", b"}")
-        };
-        for (key, value) in members {
-            self.token(role, separator)?;
+        let mut separator = b"{";
+        for (key, value) in entries {
+            self.token(Role::Object, separator)?;
             separator = b",";
             self.new_line(depth + 1)?;
-            if let Some(key) = key {
-                self.key(key)?;
+            self.string(Role::Key, key)?;
+            self.token(Role::Object, b":")?;
+            if self.style.indent.is_some() {
+                self.put(b" ")?;
             }
             self.value(value, depth + 1)?;
         }
         self.new_line(depth)?;
-        self.token(role, closer)
+        self.token(Role::Object, b"}")
     }
 
-    fn key(&mut self, key: &Text) -> Result<()> {
-        self.string(Role::Key, key)?;
-        self.token(Role::Object, b":")?;
-        if self.style.indent.is_some() {
-            (self.write)(b" ")
-        } else {
-            Ok(())
-        }
-    }
-
+    #[inline(always)]
     fn new_line(&mut self, depth: usize) -> Result<()> {
         const RUN: usize = 64;
         let (filler, width): (&[u8], _) = match self.style.indent {
@@ -147,60 +169,57 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
             Some(Indent::Spaces(count)) => (&[b' '; RUN], depth * usize::from(count)),
             Some(Indent::Tab) => (&[b'\t'; RUN], depth),
         };
-        (self.write)(b"\n")?;
+        self.put(b"\n")?;
         (0..width)
             .step_by(RUN)
-            .try_for_each(|done| (self.write)(&filler[..RUN.min(width - done)]))
+            .try_for_each(|done| self.put(&filler[..RUN.min(width - done)]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn token(&mut self, role: Role, text: &[u8]) -> Result<()> {
-        self.colored(role, |printer| (printer.write)(text))
+        self.colored(role, |printer| printer.put(text))
     }
 
-    #[inline]
+    #[inline(always)]
     fn colored(&mut self, role: Role, print: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let Some(colors) = &self.style.colors else {
             return print(self);
         };
-        (self.write)(colors.0[role as usize].as_bytes())?;
+        self.put(colors.0[role as usize].as_bytes())?;
         print(self)?;
-        (self.write)(b"\x1b[0m")
+        self.put(b"\x1b[0m")
     }
 
     fn string(&mut self, role: Role, text: &[u8]) -> Result<()> {
         self.colored(role, |printer| {
-            (printer.write)(b"\"")?;
-            if find_special(text).is_none() && !text.contains(&0x7f) {
-                (printer.write)(text)?;
+            printer.put(b"\"")?;
+            if find_unprintable(text, printer.style.ascii).is_none() {
+                printer.put(text)?;
             } else {
                 printer.escaped(text)?;
             }
-            (printer.write)(b"\"")
+            printer.put(b"\"")
         })
     }
 
     fn escaped(&mut self, mut text: &[u8]) -> Result<()> {
-        let ascii = self.style.ascii;
-        let needs_escape =
-            |byte: &u8| matches!(byte, b'"' | b'\\' | ..0x20 | 0x7f) || (ascii && !byte.is_ascii());
-        while let Some(at) = text.iter().position(needs_escape) {
+        while let Some(at) = find_unprintable(text, self.style.ascii) {
             tick_bytes(at)?;
-            (self.write)(&text[..at])?;
+            self.put(&text[..at])?;
             let (character, len) = bstr::decode_utf8(&text[at..]);
             match b"\"\\\x08\x0c\n\r\t".find_byte(text[at]) {
-                Some(index) => (self.write)(&[b'\\', b"\"\\bfnrt"[index]])?,
+                Some(index) => self.put(&[b'\\', b"\"\\bfnrt"[index]])?,
                 None => {
                     for unit in character
                         .unwrap_or(char::REPLACEMENT_CHARACTER)
                         .encode_utf16(&mut [0; 2])
                     {
-                        (self.write)(format!("\\u{unit:04x}").as_bytes())?;
+                        self.put(format!("\\u{unit:04x}").as_bytes())?;
                     }
                 }
             }
             text = &text[at + len..];
         }
-        (self.write)(text)
+        self.put(text)
     }
 }

@@ -1,11 +1,16 @@
 //! Putting JSON's tokens together: into values, or into the events of `--stream`.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
-use crate::{Array, MAX_DEPTH, Object, Text, Value};
+use super::items::Items;
+use super::reader::MAX_NESTING;
+use crate::{MAX_DEPTH, Object, Text, Value};
 
 pub(super) type Step = Result<(), &'static str>;
 
+/// Deeper arrays are always built, since those that hold text are dropped by recursion.
+const MAX_TEXT_DEPTH: usize = 16;
 const NO_SEPARATOR: &str = "Expected separator between values";
 const NOT_PAIRS: &str = "Objects must consist of key:value pairs";
 
@@ -14,6 +19,8 @@ pub(super) struct Structure {
     pub(super) is_streaming: bool,
     /// What is complete, and waits to be taken.
     pub(super) ready: VecDeque<Value>,
+    /// The values of `--slurp`, while they are being gathered.
+    pub(super) slurped: Option<Items>,
     open: Vec<Frame>,
     /// The latest value, until a separator tells where it belongs.
     pending: Option<Value>,
@@ -29,13 +36,61 @@ struct Frame {
 }
 
 enum Container {
-    Array(Array),
+    Array(Items),
     Object(Object),
 }
 
 impl Structure {
     pub(super) fn is_at_top(&self) -> bool {
         self.open.is_empty()
+    }
+
+    /// Whether a value may come next, which need not be read token by token.
+    #[inline]
+    pub(super) fn takes_whole_value(&self) -> bool {
+        !self.is_streaming && self.pending.is_none() && self.open.len() + MAX_NESTING <= MAX_DEPTH
+    }
+
+    /// Whether the next values are items of an array that prefers their text.
+    #[inline]
+    pub(super) fn prefers_text(&self) -> bool {
+        match self.open.last().map(|frame| &frame.container) {
+            None => self.slurped.as_ref().is_some_and(Items::prefers_text),
+            Some(Container::Array(items)) => {
+                self.open.len() <= MAX_TEXT_DEPTH && items.prefers_text()
+            }
+            Some(Container::Object(_)) => false,
+        }
+    }
+
+    /// Gives that array the values at `spans` in `piece`.
+    pub(super) fn push_text(&mut self, piece: &[u8], spans: &[Range<usize>]) {
+        match (self.open.last_mut(), &mut self.slurped) {
+            (Some(frame), _) => {
+                frame.count += spans.len();
+                if let Container::Array(items) = &mut frame.container {
+                    items.push_text(piece, spans);
+                }
+            }
+            (None, Some(items)) => items.push_text(piece, spans),
+            (None, None) => {}
+        }
+    }
+
+    pub(super) fn is_in_array(&self) -> bool {
+        let innermost = self.open.last();
+        innermost.is_some_and(|frame| matches!(frame.container, Container::Array(_)))
+    }
+
+    /// Adds a value that a comma follows to the innermost container, which is an array.
+    #[inline]
+    pub(super) fn push_item(&mut self, item: Value) {
+        if let Some(frame) = self.open.last_mut()
+            && let Container::Array(items) = &mut frame.container
+        {
+            frame.count += 1;
+            items.push(item);
+        }
     }
 
     pub(super) fn reset(&mut self) {
@@ -71,7 +126,7 @@ impl Structure {
     #[inline]
     pub(super) fn punctuation(&mut self, symbol: u8) -> Step {
         match symbol {
-            b'[' => self.open(Container::Array(Array::default())),
+            b'[' => self.open(Container::Array(Items::default())),
             b'{' => self.open(Container::Object(Object::default())),
             b':' => self.colon(),
             b',' if self.pending.is_none() => Err("Expected value before ','"),
@@ -176,7 +231,7 @@ impl Structure {
         }
         self.is_pending_sent = self.is_streaming && has_pending;
         match self.open.pop().ok_or(unmatched)?.container {
-            Container::Array(items) => self.value(items.into()),
+            Container::Array(items) => self.value(items.finish().into()),
             Container::Object(object) => self.value(object.into()),
         }
     }

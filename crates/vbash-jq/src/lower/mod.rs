@@ -45,6 +45,8 @@ pub(crate) struct Lowered<'a> {
     pub(crate) constants: Vec<Value>,
     /// Each fused expression, and how many variables it is passed.
     pub(crate) fused: Vec<(Fused, usize)>,
+    /// The whole filter, if it can run directly. Nothing else is then needed.
+    pub(crate) main: Option<Fused>,
     pub(crate) depth: usize,
 }
 
@@ -110,6 +112,12 @@ pub(crate) fn lower<'a>(
         };
         lowerer.include_home_file()?;
         lowerer.module(&module, &linkage.origin)?;
+        if let Some(main) = lowerer.fuse_main(body) {
+            return Ok(Lowered {
+                main: Some(main),
+                ..Lowered::default()
+            });
+        }
         let code = lowerer.lower(body, Role::Values)?;
         lowerer.hoist(
             Def {

@@ -6,6 +6,7 @@ use jaq_core::load::parse::{Def, Term};
 use vbash_kernel::{Error, Result};
 
 use super::code::Code;
+use super::fuse::FusedFunction;
 use super::{Lowerer, Role, too_deep};
 use crate::builtins::{self, Native, Parameter};
 use crate::syntax::{self, Definition, MAX_NESTING, Node, Source};
@@ -40,7 +41,7 @@ pub(super) enum Variable<'a> {
     Constant(Value),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Function<'a> {
     unique: &'a str,
     arity: usize,
@@ -49,6 +50,7 @@ pub(super) struct Function<'a> {
     is_open: bool,
     /// It has at most one output, if its arguments do.
     is_single: bool,
+    fused: Option<Rc<FusedFunction>>,
 }
 
 impl<'a> Scope<'a> {
@@ -65,9 +67,13 @@ impl<'a> Scope<'a> {
         self.function(name, arity).is_some()
     }
 
+    pub(super) fn fused_function(&self, name: &str, arity: usize) -> Option<Rc<FusedFunction>> {
+        self.function(name, arity)?.fused
+    }
+
     fn function(&self, name: &str, arity: usize) -> Option<Function<'a>> {
         self.find(name, |meaning| match meaning {
-            Meaning::Function(function) if function.arity == arity => Some(*function),
+            Meaning::Function(function) if function.arity == arity => Some(function.clone()),
             _ => None,
         })
     }
@@ -140,11 +146,12 @@ impl<'a> Lowerer<'a> {
             takes_filters,
             is_open: true,
             is_single: false,
+fused: None,
         };
         let position = self.scope.entries.len();
         self.scope.entries.push(Entry {
             name,
-            meaning: Meaning::Function(function),
+            meaning: Meaning::Function(function.clone()),
         });
         let (args, code) = self.scoped(|lowerer| {
             let args: Result<Vec<_>> = parameters
@@ -156,6 +163,7 @@ impl<'a> Lowerer<'a> {
         let function = Function {
             is_open: false,
             is_single: code.is_single,
+fused: self.fuse_function(definition),
             ..function
         };
         self.scope.entries[position].meaning = Meaning::Function(function);
@@ -185,6 +193,7 @@ impl<'a> Lowerer<'a> {
                 takes_filters: false,
                 is_open: false,
                 is_single: false,
+fused: None,
             })
         })
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Object, Value};
+use super::{Object, Text, Value};
 use crate::{Error, Outcome, tick};
 
 impl Value {
@@ -14,12 +14,11 @@ impl Value {
                 object.get(key).cloned().unwrap_or_default()
             }
             (Self::Array(items), Self::Number(index)) => position(index.value(), items.len())
-                .and_then(|at| items.get(at))
-                .cloned()
+                .and_then(|at| items.item(at))
                 .unwrap_or_default(),
             (Self::Null, Self::String(_) | Self::Number(_) | Self::Object(_)) => Self::Null,
             (Self::Array(items), Self::Object(bounds)) => {
-                items[span(bounds, items.len())?].iter().cloned().collect()
+                items.pick(span(bounds, items.len())?)
             }
             (Self::String(text), Self::Object(bounds)) => {
                 let span = span(bounds, text.char_count())?;
@@ -28,6 +27,16 @@ impl Value {
             (Self::Array(items), Self::Array(wanted)) => occurrences(items, wanted)?,
             _ => return Err(self.cannot_index(key)),
         })
+    }
+
+    /// `.name`, unless that is an error.
+    #[inline]
+    pub(crate) fn field(&self, name: &Text) -> Option<&Self> {
+        match self {
+            Self::Object(object) => Some(object.get(name).unwrap_or(&Self::Null)),
+            Self::Null => Some(self),
+            _ => None,
+        }
     }
 
     pub(super) fn cannot_index(&self, key: &Self) -> Error {

@@ -26,7 +26,6 @@ impl Add for Value {
                 let left = Rc::make_mut(left);
                 right
                     .entries()
-                    .iter()
                     .for_each(|(key, value)| left.insert(key.clone(), value.clone()));
             }
             _ => return Err(self.error_with(&other, "cannot be added")),

@@ -3,24 +3,34 @@
 mod access;
 mod arithmetic;
 mod array;
+mod heap;
+mod keys;
 mod number;
 mod object;
 mod order;
+mod plain;
+mod sort;
 mod text;
+mod unparsed;
 mod update;
 
 use std::fmt;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
-use vbash_kernel::{Buffer, Errno, Lease, or_unwind};
+use vbash_kernel::{Errno, or_unwind};
 
 pub use self::array::Array;
+pub(crate) use self::heap::boxed_buffer;
+pub(crate) use self::keys::Keys;
+pub(crate) use self::plain::PlainDecimal;
+pub(crate) use self::sort::{Ranked, sorted_order};
+pub(crate) use self::unparsed::Unparsed;
 pub use self::number::Number;
 pub use self::object::Object;
-pub(crate) use self::order::sort_by_key;
+pub(crate) use self::order::sort_values;
 pub use self::text::Text;
-pub(crate) use self::update::path_keys;
+pub(crate) use self::update::{check_path_len, path_keys};
 use crate::{Error, Outcome, json};
 
 /// A JSON value. Clones share their contents until one is changed.
@@ -35,6 +45,8 @@ pub enum Value {
     Array(Rc<Array>),
     Object(Rc<Object>),
 }
+
+const _: () = assert!(size_of::<Value>() <= 24);
 
 /// How much of a value an error message shows.
 const EXCERPT_BYTES: usize = 29;
@@ -59,6 +71,11 @@ impl Value {
 
     pub(crate) fn is_container(&self) -> bool {
         matches!(self, Self::Array(_) | Self::Object(_))
+    }
+
+    /// Whether it is a container, or a string too long to lie in the value itself.
+    pub(crate) fn is_allocated(&self) -> bool {
+        self.is_container() || self.as_text().is_some_and(|text| !text.is_inline())
     }
 
     pub(crate) fn as_f64(&self) -> Option<f64> {
@@ -94,10 +111,11 @@ impl Value {
     }
 
     /// The child at a position, in an array or an object.
-    pub(crate) fn child(&self, position: usize) -> Option<&Self> {
+    #[inline]
+    pub(crate) fn child(&self, position: usize) -> Option<Self> {
         match self {
-            Self::Array(items) => items.get(position),
-            Self::Object(object) => object.entries().get(position).map(|(_, value)| value),
+            Self::Array(items) => items.item(position),
+            Self::Object(object) => object.values().get(position).cloned(),
             _ => None,
         }
     }
@@ -106,9 +124,9 @@ impl Value {
     pub(crate) fn key_at(&self, position: usize) -> Self {
         match self {
             Self::Object(object) => object
-                .entries()
+                .keys()
                 .get(position)
-                .map_or(Self::Null, |(key, _)| key.clone().into()),
+                .map_or(Self::Null, |key| key.clone().into()),
             _ => position.into(),
         }
     }
@@ -116,20 +134,38 @@ impl Value {
     pub(crate) fn child_count(&self) -> Outcome<usize> {
         match self {
             Self::Array(items) => Ok(items.len()),
-            Self::Object(object) => Ok(object.entries().len()),
-            _ => Err(error!("Cannot iterate over {}", self.describe())),
+            Self::Object(object) => Ok(object.len()),
+            _ => Err(self.cannot_iterate()),
         }
     }
 
     /// What `.[]` gives.
     pub(crate) fn children(&self) -> Outcome<impl Iterator<Item = &Self>> {
-        Ok((0..self.child_count()?)
-            .inspect(|_| crate::tick())
-            .filter_map(|position| self.child(position)))
+        let children = match self {
+            Self::Array(items) => &items[..],
+            Self::Object(object) => object.values(),
+            _ => return Err(self.cannot_iterate()),
+        };
+        Ok(children.iter().inspect(|_| crate::tick()))
+    }
+
+    /// Gives `take` the same, and uses the value up.
+    pub(crate) fn give_children(self, take: impl FnMut(Self) -> Outcome<()>) -> Outcome<()> {
+        match self {
+            Self::Array(items) => items.give_each(take),
+            _ => self.children()?.cloned().try_for_each(take),
+        }
+    }
+
+    fn cannot_iterate(&self) -> Error {
+        error!("Cannot iterate over {}", self.describe())
     }
 
     /// Its compact JSON.
     pub fn to_json(&self) -> Text {
+        if let Self::Number(number) = self {
+            return number.to_text();
+        }
         let mut text = Text::default();
         or_unwind(json::print(self, &json::Style::default(), |piece| {
             text.push(piece);
@@ -202,41 +238,6 @@ impl Value {
     }
 }
 
-/// An empty buffer that also pays for the shared box that will hold it.
-fn boxed_buffer<T>(capacity: usize) -> Buffer<T> {
-    const BOX_BYTES: usize = 96;
-    // Most values are small, and a buffer of its own accord would make room for eight items.
-    let mut buffer = or_unwind(if capacity < 8 {
-        Buffer::adopt(Vec::with_capacity(capacity))
-    } else {
-        Buffer::with_capacity(capacity)
-    });
-    buffer.hold(or_unwind(Lease::new(BOX_BYTES)));
-    buffer
-}
-
-/// Drops values without recursing, so that they may nest to any depth.
-fn release(values: impl Iterator<Item = Value>) {
-    let mut pending: Vec<Value> = values.filter(Value::is_container).collect();
-    while let Some(mut value) = pending.pop() {
-        match &mut value {
-            Value::Array(shared) => {
-                pending.extend(
-                    Rc::get_mut(shared)
-                        .into_iter()
-                        .flat_map(Array::drain)
-                        .filter(Value::is_container),
-                );
-            }
-            Value::Object(shared) => {
-                let entries = Rc::get_mut(shared).into_iter().flat_map(Object::drain);
-                pending.extend(entries.map(|(_, value)| value).filter(Value::is_container));
-            }
-            _ => {}
-        }
-    }
-}
-
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.excerpt())
@@ -271,7 +272,7 @@ impl FromIterator<Value> for Value {
         let items = items.into_iter();
         let mut array = Array::with_capacity(items.size_hint().0);
         array.extend(items);
-        array.into()
+        array.trimmed().into()
     }
 }
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use vbash_kernel::{Lease, or_unwind};
 
 use super::Text;
+use super::plain::{PlainDecimal, plain_text};
 
 /// A decimal with this many digits survives the trip through a double.
 const SAFE_DIGITS: usize = 15;
@@ -18,8 +19,14 @@ pub struct Number(Form);
 #[derive(Clone)]
 enum Form {
     Computed(f64),
-    /// A literal that prints as its double does.
+    /// A whole literal that prints as its double does.
     Short(f64),
+    /// Any other [`PlainDecimal`].
+    Plain {
+        value: f64,
+        low_bits: u32,
+        scale: u8,
+    },
     Long(Rc<Literal>),
 }
 
@@ -33,9 +40,24 @@ impl Number {
     /// Reads a decimal number, `NaN` or `Infinity`.
     #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        parse_short(text)
-            .map(|value| Self(Form::Short(value)))
-            .or_else(|| Self::parse_long(text))
+        match PlainDecimal::scan(text) {
+            Some(plain) if plain.len() == text.len() => Some(plain.to_number()),
+            _ => Self::parse_long(text),
+        }
+    }
+
+    #[inline]
+    pub(super) fn whole_literal(value: f64) -> Self {
+        Self(Form::Short(value))
+    }
+
+    #[inline]
+    pub(super) fn plain_literal(value: f64, low_bits: u32, scale: u8) -> Self {
+        Self(Form::Plain {
+            value,
+            low_bits,
+            scale,
+        })
     }
 
     /// Reads a whole number in another base.
@@ -81,7 +103,7 @@ impl Number {
     #[inline]
     pub fn value(&self) -> f64 {
         match &self.0 {
-            Form::Computed(value) | Form::Short(value) => *value,
+            Form::Computed(value) | Form::Short(value) | Form::Plain { value, .. } => *value,
             Form::Long(literal) => literal.value,
         }
     }
@@ -90,6 +112,11 @@ impl Number {
         match &self.0 {
             Form::Computed(value) => Self(Form::Computed(-value)),
             Form::Short(value) => Self(Form::Short(0.0 - value)),
+            &Form::Plain {
+                value,
+                low_bits,
+                scale,
+            } => Self::plain_literal(0.0 - value, low_bits, scale),
             Form::Long(literal) => {
                 let is_zero =
                     Decimal::parse(&literal.text).is_some_and(|decimal| decimal.digits.is_empty());
@@ -113,22 +140,55 @@ impl Number {
             .value()
             .partial_cmp(&other.value())
             .unwrap_or(Ordering::Equal);
-        let needs_digits = match (&self.0, &other.0) {
-            (Form::Long(_), Form::Computed(_)) | (Form::Computed(_), Form::Long(_)) => is_total,
-            (Form::Long(_), _) | (_, Form::Long(_)) => true,
-            _ => false,
-        };
-        if order.is_ne() || !needs_digits {
+        if order.is_ne() {
             return order;
         }
+        let needs_digits = match (&self.0, &other.0) {
+            (Form::Computed(_) | Form::Short(_), Form::Computed(_) | Form::Short(_)) => false,
+            (Form::Computed(_), _) | (_, Form::Computed(_)) => is_total,
+            // The same double with the same last digits.
+            (
+                Form::Plain {
+                    low_bits, scale, ..
+                },
+                Form::Plain {
+                    low_bits: other_bits,
+                    scale: other_scale,
+                    ..
+                },
+            ) => (low_bits, scale) != (other_bits, other_scale),
+            _ => true,
+        };
+        if needs_digits {
+            self.compare_digits(other)
+        } else {
+            order
+        }
+    }
+
+    fn compare_digits(&self, other: &Self) -> Ordering {
         let decimals = Decimal::parse(&self.to_text()).zip(Decimal::parse(&other.to_text()));
-        decimals.map_or(order, |(left, right)| left.compare(&right))
+        decimals.map_or(Ordering::Equal, |(left, right)| left.compare(&right))
+    }
+
+    /// The integer that it is printed as, if it is a small one.
+    #[inline]
+    pub(crate) fn as_printed_integer(&self) -> Option<i64> {
+        match self.0 {
+            Form::Computed(value) | Form::Short(value) => small_integer(value),
+            _ => None,
+        }
     }
 
     /// As jq prints it.
     pub fn to_text(&self) -> Text {
         match self.0 {
             Form::Long(ref literal) => literal.text.clone(),
+            Form::Plain {
+                value,
+                low_bits,
+                scale,
+            } => plain_text(value, low_bits, scale),
             Form::Computed(value) | Form::Short(value) => format_double(value),
         }
     }
@@ -141,33 +201,15 @@ impl From<f64> for Number {
     }
 }
 
-/// The value of a literal that [`format_double`] would write the same way.
 #[inline]
-fn parse_short(text: &[u8]) -> Option<f64> {
-    let digits = text.strip_prefix(b"-").unwrap_or(text);
-    if digits.is_empty() || digits.len() > SAFE_DIGITS {
-        return None;
-    }
-    let (mut mantissa, mut scale) = (0u64, 0u64);
-    for &byte in digits {
-        match byte {
-            b'0'..=b'9' => (mantissa, scale) = (mantissa * 10 + u64::from(byte - b'0'), scale * 10),
-            b'.' if scale == 0 => scale = 1,
-            _ => return None,
-        }
-    }
-    let is_negative = digits.len() < text.len();
-    let value = match scale {
-        0 if mantissa > 0 || !is_negative => mantissa as f64,
-        10.. if mantissa % 10 != 0 && mantissa >= scale / 10_000 => mantissa as f64 / scale as f64,
-        _ => return None,
-    };
-    Some(if is_negative { -value } else { value })
+fn small_integer(value: f64) -> Option<i64> {
+    let whole = value as i64;
+    let is_small = whole as f64 == value && value.abs() < 1e15;
+    (is_small && (whole != 0 || value.is_sign_positive())).then_some(whole)
 }
 
 fn format_double(value: f64) -> Text {
-    let whole = value as i64;
-    if whole as f64 == value && value.abs() < 1e15 && (whole != 0 || value.is_sign_positive()) {
+    if let Some(whole) = small_integer(value) {
         return itoa::Buffer::new().format(whole).into();
     }
     if value.is_nan() {

@@ -1,65 +1,67 @@
 //! Objects, which keep their keys in the order in which they came.
 
-use std::hash::BuildHasher;
+use std::rc::Rc;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use vbash_kernel::{Buffer, Lease, or_unwind};
+use vbash_kernel::{Buffer, or_unwind};
 
-use super::{Text, Value, boxed_buffer, release};
+use super::heap::drop_children;
+use super::{Keys, Text, Value, boxed_buffer};
 use crate::{tick, tick_bytes};
 
-/// Up to this many keys, a scan beats hashing.
-const MAX_SCANNED: usize = 16;
-/// A table's bytes for each key, just after it has doubled.
-const INDEX_BYTES: usize = 24;
-
-/// The entries of an object.
+/// The entries of an object: a value for each of its keys.
 pub struct Object {
-    entries: Buffer<(Text, Value)>,
-    index: Option<Box<Index>>,
-}
-
-/// The positions of the entries, by key.
-#[derive(Default)]
-struct Index {
-    positions: HashTable<usize>,
-    hasher: RandomState,
-    lease: Lease,
-}
-
-impl Index {
-    fn add(&mut self, entries: &[(Text, Value)], position: usize) {
-        or_unwind(self.lease.grow(INDEX_BYTES));
-        let hash = |&position: &usize| {
-            let key: &[u8] = &entries[position].0;
-            tick_bytes(key.len());
-            self.hasher.hash_one(key)
-        };
-        self.positions
-            .insert_unique(hash(&position), position, hash);
-    }
+    keys: Rc<Keys>,
+    pub(super) values: Buffer<Value>,
 }
 
 impl Object {
     pub(crate) fn with_capacity(capacity: usize) -> Self {
         Self {
-            entries: boxed_buffer(capacity),
-            index: None,
+            keys: Rc::new(Keys::with_capacity(capacity)),
+            values: boxed_buffer(capacity),
         }
+    }
+
+    /// An object that shares its keys. `values` is a [`boxed_buffer`] with one item for each of them.
+    #[inline]
+    pub(crate) fn with_keys(keys: &Rc<Keys>, values: Buffer<Value>) -> Self {
+        debug_assert_eq!(keys.len(), values.len());
+        Self {
+            keys: Rc::clone(keys),
+            values,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn keys(&self) -> &[Text] {
+        &self.keys
+    }
+
+    #[inline]
+    pub(crate) fn values(&self) -> &[Value] {
+        &self.values
     }
 
     /// Its keys and values.
     #[inline]
-    pub fn entries(&self) -> &[(Text, Value)] {
-        &self.entries
+    pub fn entries(&self) -> impl Iterator<Item = (&Text, &Value)> {
+        self.keys.iter().zip(self.values.iter())
     }
 
     /// The same, in the order of the keys.
-    pub(crate) fn sorted_entries(&self) -> Buffer<&(Text, Value)> {
-        let mut sorted = or_unwind(Buffer::with_capacity(self.entries.len()));
-        self.entries
-            .iter()
+    pub(crate) fn sorted_entries(&self) -> Buffer<(&Text, &Value)> {
+        let mut sorted = or_unwind(Buffer::with_capacity(self.len()));
+        self.entries()
             .for_each(|entry| or_unwind(sorted.push(entry)));
         sorted.sort_unstable_by(|(left, _), (right, _)| {
             tick_bytes(left.len());
@@ -70,29 +72,20 @@ impl Object {
 
     #[inline]
     pub(crate) fn position(&self, key: &Text) -> Option<usize> {
-        let Some(index) = &self.index else {
-            return self.entries.iter().position(|(known, _)| known == key);
-        };
-        tick_bytes(key.len());
-        index
-            .positions
-            .find(index.hasher.hash_one(&key[..]), |&position| {
-                self.entries[position].0 == *key
-            })
-            .copied()
+        self.keys.position(key)
     }
 
     /// The value of a key.
     #[inline]
     pub fn get(&self, key: &Text) -> Option<&Value> {
-        self.position(key).map(|position| &self.entries[position].1)
+        self.position(key).map(|position| &self.values[position])
     }
 
     /// Sets a key. A new one goes last.
     #[inline]
     pub fn insert(&mut self, key: Text, value: Value) {
         match self.position(&key) {
-            Some(position) => self.entries[position].1 = value,
+            Some(position) => self.values[position] = value,
             None => self.append(key, value),
         }
     }
@@ -101,37 +94,23 @@ impl Object {
     pub(crate) fn slot(&mut self, key: &Text) -> &mut Value {
         let position = self.position(key).unwrap_or_else(|| {
             self.append(key.clone(), Value::Null);
-            self.entries.len() - 1
+            self.len() - 1
         });
-        &mut self.entries[position].1
+        &mut self.values[position]
     }
 
     #[inline]
     fn append(&mut self, key: Text, value: Value) {
-        or_unwind(self.entries.push((key, value)));
-        if self.entries.len() > MAX_SCANNED {
-            self.complete_index();
-        }
+        Rc::make_mut(&mut self.keys).push(key);
+        or_unwind(self.values.push(value));
     }
 
-    fn complete_index(&mut self) {
-        let index = self.index.get_or_insert_default();
-        (index.positions.len()..self.entries.len())
-            .for_each(|position| index.add(&self.entries, position));
-    }
-
-    /// Keeps the entries for which `keep`, asked in order, says so.
-    pub(crate) fn retain(&mut self, mut keep: impl FnMut() -> bool) {
-        self.index = None;
-        self.entries.retain(|_| keep());
-        if self.entries.len() > MAX_SCANNED {
-            self.complete_index();
-        }
-    }
-
-    pub(super) fn drain(&mut self) -> impl Iterator<Item = (Text, Value)> {
-        self.index = None;
-        self.entries.drain(..)
+    /// Keeps the entries whose verdict is true.
+    pub(crate) fn retain(&mut self, verdicts: &[bool]) {
+        let mut for_keys = verdicts.iter();
+        Rc::make_mut(&mut self.keys).retain(|| for_keys.next() == Some(&true));
+        let mut for_values = verdicts.iter();
+        self.values.retain(|_| for_values.next() == Some(&true));
     }
 }
 
@@ -143,19 +122,18 @@ impl Default for Object {
 
 impl Clone for Object {
     fn clone(&self) -> Self {
-        let mut copy = Self::with_capacity(self.entries.len());
-        for (key, value) in self.entries() {
+        let mut values = boxed_buffer(self.len());
+        for value in self.values() {
             tick();
-            copy.append(key.clone(), value.clone());
+            or_unwind(values.push(value.clone()));
         }
-        copy
+        Self::with_keys(&self.keys, values)
     }
 }
 
 impl Drop for Object {
+    #[inline]
     fn drop(&mut self) {
-        if self.entries.iter().any(|(_, value)| value.is_container()) {
-            release(self.drain().map(|(_, value)| value));
-        }
+        drop_children(&mut self.values);
     }
 }

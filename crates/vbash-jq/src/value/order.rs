@@ -28,7 +28,7 @@ impl Value {
         contains(self, other, 0).ok_or_else(|| error!("Containment check too deep"))
     }
 
-    fn rank(&self) -> u8 {
+    pub(super) fn rank(&self) -> u8 {
         match self {
             Self::Null => 0,
             Self::Bool(false) => 1,
@@ -42,15 +42,24 @@ impl Value {
 }
 
 /// A stable sort.
-pub(crate) fn sort_by_key<T>(items: &mut [T], key: impl Fn(&T) -> &Value) -> Outcome<()> {
-    let _scratch = or_unwind(Lease::new(size_of_val(items)));
-    let by_key = |left: &T, right: &T| {
-        or_unwind(
-            compare(key(left), key(right), true, 0)
-                .ok_or_else(|| vbash_kernel::Error::new(TOO_DEEP)),
-        )
-    };
-    catch_stop(|| items.sort_by(by_key)).map_err(crate::engine::catchable)
+pub(crate) fn sort_values(values: &mut [Value]) -> Outcome<()> {
+    sort_with(values, sorting_order)
+}
+
+/// The order of two values in a sorted list, for [`sort_with`].
+#[inline]
+pub(super) fn sorting_order(left: &Value, right: &Value) -> Ordering {
+    let order = compare(left, right, true, 0);
+    or_unwind(order.ok_or_else(|| vbash_kernel::Error::new(TOO_DEEP)))
+}
+
+pub(super) fn sort_with<T>(items: &mut [T], order: impl Fn(&T, &T) -> Ordering) -> Outcome<()> {
+    // The standard library takes room for all of a short list, and for half of a long one.
+    const MAX_FULL_SCRATCH: usize = 8 << 20;
+    let bytes = size_of_val(items);
+    let scratch = bytes.min(MAX_FULL_SCRATCH).max(bytes / 2 + size_of::<T>());
+    let _scratch = or_unwind(Lease::new(scratch));
+    catch_stop(|| items.sort_by(order)).map_err(crate::engine::catchable)
 }
 
 /// Ticks, and gives the next depth unless that is too deep.
@@ -77,7 +86,7 @@ fn equals(left: &Value, right: &Value, depth: usize) -> Option<bool> {
         }
         (Value::Object(left), Value::Object(right)) => {
             Rc::ptr_eq(left, right)
-                || left.entries().len() == right.entries().len()
+                || left.len() == right.len()
                     && all_keys(left, right, |a, b| equals(a, b, depth))?
         }
         _ => left.rank() == right.rank(),
@@ -118,7 +127,7 @@ fn all_keys(
     part: &Object,
     test: impl Fn(&Value, &Value) -> Option<bool>,
 ) -> Option<bool> {
-    all(part.entries().iter(), |(key, wanted)| {
+    all(part.entries(), |(key, wanted)| {
         whole
             .get(key)
             .map_or(Some(false), |found| test(found, wanted))
@@ -157,7 +166,7 @@ fn compare(left: &Value, right: &Value, is_total: bool, depth: usize) -> Option<
                 .cmp(right.iter().map(|(key, _)| &key[..]))
             {
                 Ordering::Equal => {
-                    in_turn(&mut left.iter().zip(right.iter()).map(|(a, b)| (&a.1, &b.1)))?
+                    in_turn(&mut left.iter().zip(right.iter()).map(|(a, b)| (a.1, b.1)))?
                 }
                 unequal => unequal,
             }

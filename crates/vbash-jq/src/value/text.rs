@@ -5,12 +5,13 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
-use vbash_kernel::{Buffer, or_unwind};
+use vbash_kernel::{Buffer, Lease, or_unwind, release};
 
 use super::boxed_buffer;
 use crate::tick_bytes;
 
 const INLINE_BYTES: usize = 22;
+const FIRST_CAPACITY: usize = 56;
 /// Copied or scanned between two ticks.
 const STEP: usize = 64 << 10;
 
@@ -21,12 +22,50 @@ pub struct Text(Storage);
 #[derive(Clone)]
 enum Storage {
     Inline { len: u8, bytes: [u8; INLINE_BYTES] },
+    Exact(Exact),
+    /// With room to append to it.
     Shared(Rc<Buffer>),
+}
+
+/// Bytes in one allocation of their size, which the last clone stops paying for.
+#[derive(Clone)]
+struct Exact(Rc<[u8]>);
+
+impl Exact {
+    fn new(bytes: &[u8]) -> Self {
+        std::mem::forget(or_unwind(Lease::new(Self::cost(bytes))));
+        Self(bytes.into())
+    }
+
+    /// With the counts of references, and the allocator's header and padding.
+    fn cost(bytes: &[u8]) -> usize {
+        (bytes.len() + 24).next_multiple_of(16)
+    }
+}
+
+impl Drop for Exact {
+    #[inline]
+    fn drop(&mut self) {
+        if Rc::strong_count(&self.0) == 1 {
+            release(Self::cost(&self.0));
+        }
+    }
+}
+
+/// The first `len` bytes of `window`, followed by zeros. Bytes of a fixed number are handled without a call.
+#[inline(always)]
+fn padded(window: &[u8; INLINE_BYTES], len: usize) -> [u8; INLINE_BYTES] {
+    const MASKS: [[u8; INLINE_BYTES]; 2] = [[0xff; INLINE_BYTES], [0; INLINE_BYTES]];
+    let mask = &MASKS.as_flattened()[INLINE_BYTES - len..][..INLINE_BYTES];
+    std::array::from_fn(|at| window[at] & mask[at])
 }
 
 impl Text {
     /// Any bytes. What is not UTF-8 becomes U+FFFD.
     pub fn lossy(bytes: &[u8]) -> Self {
+        if bytes.len() <= STEP && str::from_utf8(bytes).is_ok() {
+            return Self::valid(bytes);
+        }
         let mut text = Self::default();
         text.push_lossy(bytes);
         text
@@ -35,9 +74,47 @@ impl Text {
     /// Bytes that are known to be UTF-8.
     #[inline]
     pub(crate) fn valid(bytes: &[u8]) -> Self {
+        if (INLINE_BYTES + 1..=STEP).contains(&bytes.len()) {
+            return Self(Storage::Exact(Exact::new(bytes)));
+        }
         let mut text = Self::default();
         text.push(bytes);
         text
+    }
+
+    /// The first `len` of some bytes, which are known to be UTF-8.
+    #[inline(always)]
+    pub(crate) fn valid_prefix(bytes: &[u8], len: usize) -> Self {
+        match bytes.first_chunk() {
+            Some(window) if len <= INLINE_BYTES => Self(Storage::Inline {
+                len: len as u8,
+                bytes: padded(window, len),
+            }),
+            _ => Self::valid(&bytes[..len]),
+        }
+    }
+
+    /// Whether it is the first `len` of some bytes.
+    #[inline(always)]
+    pub(crate) fn is_prefix_of(&self, other: &[u8], len: usize) -> bool {
+        match (&self.0, other.first_chunk()) {
+            (Storage::Inline { len: own, bytes }, Some(window)) if len <= INLINE_BYTES => {
+                usize::from(*own) == len && *bytes == padded(window, len)
+            }
+            _ => self[..] == other[..len],
+        }
+    }
+
+    pub(super) fn is_inline(&self) -> bool {
+        matches!(self.0, Storage::Inline { .. })
+    }
+
+    /// The same without spare room, once it is complete.
+    pub(crate) fn trimmed(self) -> Self {
+        match &self.0 {
+            Storage::Shared(buffer) if buffer.len() <= STEP => Self::valid(buffer),
+            _ => self,
+        }
     }
 
     /// Appends any bytes, as [`lossy`](Self::lossy) reads them.
@@ -82,12 +159,20 @@ impl Text {
     }
 
     fn push_shared(&mut self, more: &[u8]) {
+        if more.is_empty() {
+            return;
+        }
+        if self.is_empty() && (INLINE_BYTES + 1..=STEP).contains(&more.len()) {
+            self.0 = Storage::Exact(Exact::new(more));
+            return;
+        }
         if let Storage::Shared(shared) = &mut self.0
             && let Some(buffer) = Rc::get_mut(shared)
         {
             return append(buffer, more);
         }
-        let mut buffer = boxed_buffer(self.len() + more.len());
+        // A text that has begun to grow is likely to go on, and each move to a larger place takes time.
+        let mut buffer = boxed_buffer((self.len() + more.len()).max(FIRST_CAPACITY));
         append(&mut buffer, self);
         append(&mut buffer, more);
         self.0 = Storage::Shared(Rc::new(buffer));
@@ -137,7 +222,12 @@ fn pieces(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.chunks(STEP).inspect(|piece| tick_bytes(piece.len()))
 }
 
+#[inline]
 fn append(buffer: &mut Buffer, more: &[u8]) {
+    if more.len() <= STEP {
+        tick_bytes(more.len());
+        return or_unwind(buffer.extend_from_slice(more));
+    }
     or_unwind(buffer.reserve(more.len()));
     pieces(more).for_each(|piece| or_unwind(buffer.extend_from_slice(piece)));
 }
@@ -171,6 +261,7 @@ impl Deref for Text {
     fn deref(&self) -> &[u8] {
         match &self.0 {
             Storage::Inline { len, bytes } => &bytes[..usize::from(*len)],
+            Storage::Exact(exact) => &exact.0,
             Storage::Shared(buffer) => buffer,
         }
     }

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use vbash_kernel::{Buffer, or_unwind};
 
 use super::access::{position, span};
-use super::{Array, Object, Value, sort_by_key};
-use crate::{MAX_DEPTH, Outcome, tick};
+use super::{Array, Object, Value, sort_values};
+use crate::{Error, MAX_DEPTH, Outcome, tick};
 
 const MAX_INDEX: usize = i32::MAX as usize >> 2;
 
@@ -16,17 +16,36 @@ pub(crate) fn path_keys(path: &Value) -> Outcome<&[Value]> {
     let keys = path
         .as_array()
         .ok_or_else(|| error!("Path must be specified as an array"))?;
-    if keys.len() > MAX_DEPTH {
-        Err(error!("Path too deep"))
-    } else {
-        Ok(keys)
+    check_path_len(keys.len()).map(|()| keys)
+}
+
+pub(crate) fn check_path_len(len: usize) -> Outcome<()> {
+    if len > MAX_DEPTH {
+        return Err(error!("Path too deep"));
     }
+    Ok(())
 }
 
 impl Value {
     pub(crate) fn get_path(&self, keys: &[Self]) -> Outcome {
         keys.iter()
             .try_fold(self.clone(), |value, key| value.get(key))
+    }
+
+    /// The place of a field or an item, if it has one.
+    #[inline]
+    pub(crate) fn existing_slot(&mut self, key: &Self) -> Option<&mut Self> {
+        match (self, key) {
+            (Self::Object(object), Self::String(key)) => {
+                let position = object.position(key)?;
+                Some(&mut Rc::make_mut(object).values[position])
+            }
+            (Self::Array(items), Self::Number(index)) => {
+                let position = position(index.value(), items.len())?;
+                (position < items.len()).then(|| &mut Rc::make_mut(items)[position])
+            }
+            _ => None,
+        }
     }
 
     /// Takes out what lies at a path, so that it can be changed in place. What is missing is not created.
@@ -39,6 +58,26 @@ impl Value {
             current = current.slot(key)?;
         }
         Ok(take(current))
+    }
+
+    /// Replaces what lies at a path by what `change` makes of it, and tells whether it made anything. If not, the
+    /// caller deletes the path.
+    #[inline]
+    pub(crate) fn change_path<E: From<Error>>(
+        &mut self,
+        keys: &[Self],
+        change: impl FnOnce(Self) -> Result<Option<Self>, E>,
+    ) -> Result<bool, E> {
+        let slot = keys.iter().try_fold(&mut *self, Self::existing_slot);
+        if let Some(slot) = slot {
+            let new = change(take(slot))?;
+            return Ok(new.map(|new| *slot = new).is_some());
+        }
+        let Some(new) = change(self.take_path(keys)?)? else {
+            return Ok(false);
+        };
+        self.set_path(keys, new)?;
+        Ok(true)
     }
 
     /// Sets a path, creating what is missing on the way.
@@ -106,7 +145,7 @@ impl Value {
 
     /// Deletes all the paths at once, so that removing one item does not move the others.
     pub(crate) fn delete_paths(&mut self, paths: &mut [Self]) -> Outcome<()> {
-        sort_by_key(paths, |path| path)?;
+        sort_values(paths)?;
         let mut sorted = or_unwind(Buffer::with_capacity(paths.len()));
         for path in paths.iter() {
             if !matches!(path, Self::Array(_)) {
@@ -169,10 +208,9 @@ impl Value {
             is_kept[span].fill(false);
         }
         let mut verdicts = is_kept.iter();
-        let mut keep = || verdicts.next() == Some(&true);
         match self {
-            Self::Object(object) => Rc::make_mut(object).retain(keep),
-            Self::Array(items) => Rc::make_mut(items).retain(|_| keep()),
+            Self::Object(object) => Rc::make_mut(object).retain(&is_kept),
+            Self::Array(items) => Rc::make_mut(items).retain(|_| verdicts.next() == Some(&true)),
             _ => {}
         }
         Ok(())

@@ -101,7 +101,7 @@ fn inline(value: &Value, depth: usize, page: &mut Page) -> Result<()> {
             }
             page.put("]");
         }
-        Value::Object(object) if !object.entries().is_empty() => {
+        Value::Object(object) if !object.is_empty() => {
             for (position, (name, value)) in page.entries(value).enumerate() {
                 page.put(if position == 0 { "{ " } else { ", " });
                 pair(name, value, depth, page)?;

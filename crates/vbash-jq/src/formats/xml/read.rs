@@ -177,9 +177,9 @@ impl Element {
             .filter(|text| !text.is_empty())
             .map(|text| Value::from(Text::valid(text)));
         match text {
-            _ if self.children.entries().is_empty() => text.unwrap_or_default(),
+            _ if self.children.is_empty() => text.unwrap_or_default(),
             Some(text) => std::iter::once((CONTENT.into(), text))
-                .chain(self.children.entries().iter().cloned())
+                .chain(self.children.entries().map(|(key, value)| (key.clone(), value.clone())))
                 .collect(),
             None => self.children.into(),
         }

@@ -144,8 +144,7 @@ impl Reviser<'_> {
         let is_inherited = |key, value| old.get(key).is_some_and(|old| is_same(old, value));
         let added = new
             .entries()
-            .iter()
-            .filter(|(key, value)| written.get(key).is_none() && !is_inherited(key, value));
+            .filter(|&(key, value)| written.get(key).is_none() && !is_inherited(key, value));
         added
             .into_iter()
             .try_for_each(|(key, value)| self.insert(last.span.end, last, Some(key), value))?;
