@@ -12,7 +12,8 @@ use jaq_core::{Compiler, Ctx, DataT, Filter, Lut, ValT, ValX, Vars};
 use vbash_kernel::{Lease, Process, Result, or_unwind, require_stack};
 
 use crate::builtins::{Cells, Native};
-use crate::fused::{Frame, Fused};
+use crate::fused::{self, Frame, Fused};
+use crate::json::Demand;
 use crate::lower::{self, Linkage};
 use crate::syntax::Storage;
 use crate::{Error, Host, Number, Outcome, Value, tick};
@@ -65,6 +66,11 @@ impl Program {
             linkage,
             _lease,
         })
+    }
+
+    /// What it can see of its own input, and of those that it reads with `inputs`.
+    pub(crate) fn demands(&self) -> (Demand, Demand) {
+        self.main.as_deref().map(fused::demands).unwrap_or_default()
     }
 
     /// Gives `emit` the filter's outputs for one input, up to the first interruption or failure.
@@ -218,8 +224,7 @@ impl ValT for Value {
     fn key_values(self) -> BoxIter<'static, Outcome<(Self, Self)>> {
         match self.child_count() {
             Ok(count) => Box::new(
-                (0..count)
-                    .filter_map(move |at| Some(Ok((self.key_at(at), self.child(at)?)))),
+                (0..count).filter_map(move |at| Some(Ok((self.key_at(at), self.child(at)?)))),
             ),
             Err(error) => box_once(Err(error)),
         }

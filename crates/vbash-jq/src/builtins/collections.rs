@@ -7,7 +7,7 @@ use vbash_kernel::{Buffer, memory_left, or_unwind};
 
 use super::{Native, Outputs};
 use crate::value::{Keys, Ranked, boxed_buffer, sort_values, sorted_order};
-use crate::{Array, Object, Text, Outcome, Value, tick};
+use crate::{Array, Object, Outcome, Text, Value, tick};
 
 pub(super) const NATIVES: &[Native] = &[
     function!("length", |input| length(&input)),
@@ -137,7 +137,9 @@ fn sort(input: Value) -> Outcome {
 /// The items, and the key of each.
 fn with_keys<'a>(items: &'a Value, keys: &'a Value) -> Outcome<(&'a Array, &'a [Value])> {
     match (items, keys) {
-        (Value::Array(items), Value::Array(keys)) => Ok((items, &keys[..keys.len().min(items.len())])),
+        (Value::Array(items), Value::Array(keys)) => {
+            Ok((items, &keys[..keys.len().min(items.len())]))
+        }
         _ => Err(items.error_with(keys, "cannot be sorted, as they are not both arrays")),
     }
 }

@@ -35,6 +35,8 @@ const SHELL: Escapes = &[(b'\'', "'\\''"), (0, "\\0")];
 /// Converted between two ticks. It is a whole number of base64's groups, in both directions.
 const STEP: usize = 12 << 10;
 
+const USUAL_ROW_BYTES: usize = 200;
+
 fn format(input: &Value, name: &Value) -> Outcome<Text> {
     let name = name
         .as_text()
@@ -67,7 +69,7 @@ fn format(input: &Value, name: &Value) -> Outcome<Text> {
         b"base64d" => return decode(input, decode_base64),
         _ => return Err(error!("{name} is not a valid format")),
     }
-    Ok(output)
+    Ok(output.trimmed())
 }
 
 fn steps(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -81,13 +83,18 @@ fn escape(text: &[u8], escapes: Escapes, quote: &str, output: &mut Text) {
             .find(|(special, _)| special == byte)
             .map(|(_, text)| text.as_bytes())
     };
+    // All of the special bytes are ASCII.
+    let specials = escapes.iter().fold(0u128, |set, (byte, _)| set | 1 << byte);
+    let is_special = |byte: &u8| byte.is_ascii() && specials >> byte & 1 == 1;
     output.push(quote.as_bytes());
-    for run in
-        steps(text).flat_map(|piece| piece.split_inclusive(|byte| replacement(byte).is_some()))
-    {
-        let escaped = run.last().and_then(replacement);
-        output.push(&run[..run.len() - usize::from(escaped.is_some())]);
-        output.push(escaped.unwrap_or_default());
+    for run in steps(text).flat_map(|piece| piece.split_inclusive(is_special)) {
+        match run.last().and_then(replacement) {
+            Some(escaped) => {
+                output.push(&run[..run.len() - 1]);
+                output.push(escaped);
+            }
+            None => output.push(run),
+        }
     }
     output.push(quote.as_bytes());
 }
@@ -102,6 +109,7 @@ fn row(
     let fields = input
         .as_array()
         .ok_or_else(|| input.error(&format!("cannot be {name}-formatted, only array")))?;
+    *output = Text::with_capacity(USUAL_ROW_BYTES);
     for (position, field) in fields.iter().enumerate() {
         crate::tick();
         output.push(if position > 0 { separator } else { "" }.as_bytes());

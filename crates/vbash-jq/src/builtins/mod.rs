@@ -48,8 +48,8 @@ use jaq_core::box_iter::box_once;
 use jaq_core::{Bind, PathsPtr, RunPtr, ValXs};
 
 pub(crate) use self::control::{Cells, numbers};
-pub(crate) use self::regex::substitute;
 use self::item::{Closure, Item};
+pub(crate) use self::regex::substitute;
 use crate::engine::{Jq, Runtime};
 use crate::{Outcome, Value};
 

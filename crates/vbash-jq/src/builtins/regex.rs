@@ -251,7 +251,10 @@ impl Search {
     }
 
     /// The nth result is made of the nth output of the replacement at each match.
-    fn substitute<E: From<Error>>(mut self, replace: impl Fn(Value, Take) -> Result<(), E>) -> Result<Array, E> {
+    fn substitute<E: From<Error>>(
+        mut self,
+        replace: impl Fn(Value, Take) -> Result<(), E>,
+    ) -> Result<Array, E> {
         let (mut results, mut done) = (Array::default(), 0);
         while let Some((whole, groups)) = self.next()? {
             let named = groups

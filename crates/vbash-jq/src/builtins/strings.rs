@@ -147,20 +147,27 @@ fn implode(value: &Value) -> Outcome {
 }
 
 fn join(items: &Value, separator: &Value) -> Outcome {
-    let mut joined = Value::from("");
+    const USUAL_BYTES: usize = 120;
+    /// `text + more`
+    fn append(text: &mut Text, more: &Value) -> Outcome<()> {
+        match more {
+            Value::String(more) => text.push(more),
+            Value::Null => {}
+            _ => return Err(Value::from(text.clone()).error_with(more, "cannot be added")),
+        }
+        Ok(())
+    }
+    let mut joined = Text::with_capacity(USUAL_BYTES);
     for (position, item) in items.children()?.enumerate() {
         if position > 0 {
-            joined = (joined + separator.clone())?;
+            append(&mut joined, separator)?;
         }
-        let is_scalar = matches!(item, Value::Bool(_) | Value::Number(_));
-        joined = (joined
-            + if is_scalar {
-                item.to_json().into()
-            } else {
-                item.clone()
-            })?;
+        match item {
+            Value::Bool(_) | Value::Number(_) => joined.push(&item.to_json()),
+            _ => append(&mut joined, item)?,
+        }
     }
-    Ok(joined)
+    Ok(joined.trimmed().into())
 }
 
 /// Where `wanted` starts, in characters. Occurrences may overlap.

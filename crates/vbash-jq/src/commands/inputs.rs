@@ -6,7 +6,7 @@ use super::options::Settings;
 use super::session::USAGE_ERROR;
 use crate::formats::Format;
 use crate::json::{Parser, SyntaxError};
-use crate::{Array, Text, Value};
+use crate::{Array, Program, Text, Value};
 
 /// How files become values.
 #[derive(Clone, Copy)]
@@ -74,6 +74,18 @@ impl<'a> Inputs<'a> {
             is_finished: false,
             has_failed: false,
         }
+    }
+
+    /// Lets the parser leave out what `program` cannot see.
+    pub(super) fn tailor_to(&mut self, program: &Program) {
+        let (own, mut demand) = program.demands();
+        if !self.settings.null_input {
+            demand = demand.and(&own);
+        }
+        if self.settings.slurp {
+            demand = demand.item();
+        }
+        self.parser.set_demand(demand);
     }
 
     /// jq reads whole lines, so the line in which a value ends counts if its newline is there.

@@ -53,6 +53,7 @@ impl<'a> Session<'a> {
         program: &Program,
         emit: &mut dyn FnMut(&Value) -> Result<()>,
     ) -> Result<()> {
+        self.inputs.borrow_mut().tailor_to(program);
         let (mut last_output, mut status) = (None, None);
         let mut null_input = self.settings.null_input.then_some(Value::Null).into_iter();
         loop {

@@ -138,7 +138,10 @@ impl Page {
     }
 
     /// The entries of an object in the order in which they are written. Anything else has none.
-    fn entries<'a>(&self, value: &'a Value) -> Box<dyn Iterator<Item = (&'a Text, &'a Value)> + 'a> {
+    fn entries<'a>(
+        &self,
+        value: &'a Value,
+    ) -> Box<dyn Iterator<Item = (&'a Text, &'a Value)> + 'a> {
         match value {
             Value::Object(object) if self.sort_keys => {
                 let sorted = object.sorted_entries();

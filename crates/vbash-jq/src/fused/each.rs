@@ -23,10 +23,12 @@ impl Frame<'_, '_> {
                 Ok(())
             }
             Step::Range(bounds) => self.range(bounds, &input, take).map(drop),
-            Step::Pipe(left, right) if left.is_plainly_single() => match self.single(left, input)? {
-                Some(value) => self.each(right, value, take),
-                None => Ok(()),
-            },
+            Step::Pipe(left, right) if left.is_plainly_single() => {
+                match self.single(left, input)? {
+                    Some(value) => self.each(right, value, take),
+                    None => Ok(()),
+                }
+            }
             Step::Pipe(left, right) => {
                 self.each(left, input, &mut |value| self.each(right, value, take))
             }
@@ -60,7 +62,9 @@ impl Frame<'_, '_> {
                 pattern,
                 flags,
                 source,
-            } => self.substitute(pattern, flags, source, &input, take).map(drop),
+            } => self
+                .substitute(pattern, flags, source, &input, take)
+                .map(drop),
             Step::Path(source) => self.each_path(source, input, take),
             _ => self.single(step, input)?.map_or(Ok(()), take),
         }
@@ -172,7 +176,13 @@ impl Frame<'_, '_> {
     }
 
     #[inline(never)]
-    fn foreach(&self, fold: &Fold, extract: &Step, input: Value, take: Take) -> Outcome<Option<()>> {
+    fn foreach(
+        &self,
+        fold: &Fold,
+        extract: &Step,
+        input: Value,
+        take: Take,
+    ) -> Outcome<Option<()>> {
         let mut state = output!(self.read(&fold.start, &input));
         self.each_round(fold, input, |frame| {
             frame.each(&fold.body, std::mem::take(&mut state), &mut |updated| {

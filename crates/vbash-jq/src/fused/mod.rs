@@ -4,6 +4,7 @@
 //! output at most needs none of that, and becomes a single native call. The generators inside it hand each output to
 //! a closure. So does a whole filter, if all of it can run this way.
 
+mod demand;
 mod each;
 mod paths;
 mod single;
@@ -12,6 +13,7 @@ use std::rc::Rc;
 
 use jaq_core::ops::{Cmp, Math};
 
+pub(crate) use self::demand::demands;
 use crate::builtins::Apply;
 use crate::engine::Runtime;
 use crate::syntax::Assignment;
@@ -74,7 +76,9 @@ pub(crate) enum Step {
     },
     /// `try attempt catch handler`
     Try(Fused, Fused),
-    Call(Apply, Vec<Fused>),
+    Call(Apply, Sight, Vec<Fused>),
+    /// A string of these parts, each of which is a string or becomes its JSON.
+    Interpolate(Vec<Fused>),
     /// The body of a definition, which all its calls share.
     Shared {
         body: Fused,
@@ -117,6 +121,20 @@ pub(crate) enum Step {
         assignment: Assignment,
         right: Fused,
     },
+}
+
+/// What a native sees of its input.
+#[derive(Clone, Copy)]
+pub(crate) enum Sight {
+    All,
+    /// Nothing that is inside it.
+    Surface,
+    /// Which children it has, and nothing that is inside them.
+    Keys,
+    /// It passes an array's items on unseen: as an array, as an array of groups, or one alone.
+    Reorders,
+    Groups,
+    PicksOne,
 }
 
 /// `source as $variable (start; body)`

@@ -9,7 +9,7 @@ use vbash_kernel::or_unwind;
 use super::{Frame, Fused, Step};
 use crate::builtins::{Apply, MAX_ARGUMENTS};
 use crate::value::{Keys, boxed_buffer};
-use crate::{Array, Object, Outcome, Value, tick};
+use crate::{Array, Object, Outcome, Text, Value, tick};
 
 /// The output of a step, or an early return if it has none.
 macro_rules! output {
@@ -132,7 +132,8 @@ impl Frame<'_, '_> {
             Step::Try(attempt, handler) => self
                 .single(attempt, input)
                 .or_else(|error| self.single(handler, error.into_val())),
-            Step::Call(apply, arguments) => self.call(*apply, arguments, input),
+            Step::Call(apply, _, arguments) => self.call(*apply, arguments, input),
+            Step::Interpolate(parts) => self.interpolate(parts, &input),
             Step::Shared { body, .. } => self.single(body, input),
             Step::Bind {
                 source,
@@ -211,6 +212,17 @@ impl Frame<'_, '_> {
             *value = output!(self.read(argument, &input));
         }
         apply(self.runtime, input, &mut values).map(Some)
+    }
+
+    /// As in any sum, the last part runs first.
+    #[inline(never)]
+    fn interpolate(&self, parts: &[Fused], input: &Value) -> Outcome<Option<Value>> {
+        let mut texts = Vec::with_capacity(parts.len());
+        for part in parts.iter().rev() {
+            texts.push(output!(self.operand(part, input)).to_text());
+        }
+        texts.reverse();
+        Ok(Some(Text::joined(&texts).into()))
     }
 
     /// `map([key])`. While each key has one output, that stands for its array, since both are ordered alike.

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use vbash_kernel::memory_left;
 
+use super::Demand;
 use crate::value::Unparsed;
 use crate::{Array, Value};
 
 /// The most memory that an array's values take before the rest stay text, and the share of what is left.
-const MAX_BUILT_BYTES: usize = 16 << 20;
+const MAX_BUILT_BYTES: usize = 8 << 20;
 const BUILT_SHARE: usize = 16;
 
 /// The items so far.
@@ -16,28 +17,29 @@ pub(super) struct Items {
     unparsed: Option<Box<Unparsed>>,
     /// Those after the unparsed ones.
     built: Array,
+    /// The memory that was left, and the position in the input, when the array began.
     left_at_start: usize,
+    start: u64,
 }
 
-impl Default for Items {
-    fn default() -> Self {
+impl Items {
+    pub(super) fn new(start: u64) -> Self {
         Self {
             unparsed: None,
             built: Array::default(),
             left_at_start: memory_left(),
+            start,
         }
     }
-}
 
-impl Items {
     #[inline]
     pub(super) fn push(&mut self, item: Value) {
         self.built.push(item);
     }
 
-    /// Whether the next items should be kept as text.
+    /// Whether the next items should be kept as text, at this position in the input.
     #[inline]
-    pub(super) fn prefers_text(&self) -> bool {
+    pub(super) fn prefers_text(&self, position: u64) -> bool {
         if self.unparsed.is_some() {
             return true;
         }
@@ -46,17 +48,19 @@ impl Items {
             return false;
         }
         let used = self.left_at_start.saturating_sub(memory_left());
-        used > MAX_BUILT_BYTES.min(self.left_at_start / BUILT_SHARE)
+        // If little is wanted of each item, its value is smaller than its text.
+        let as_text = position - self.start + (self.built.len() * size_of::<Value>()) as u64;
+        used > MAX_BUILT_BYTES.min(self.left_at_start / BUILT_SHARE) && used as u64 > as_text
     }
 
     /// Appends the values at `spans` in `piece`.
-    pub(super) fn push_text(&mut self, piece: &[u8], spans: &[Range<usize>]) {
+    pub(super) fn push_text(&mut self, piece: &[u8], spans: &[Range<usize>], demand: &Demand) {
         if spans.is_empty() {
             return;
         }
         let unparsed = self
             .unparsed
-            .get_or_insert_with(|| Box::new(Unparsed::new()));
+            .get_or_insert_with(|| Box::new(Unparsed::new(demand.clone())));
         unparsed.push_values(std::mem::take(&mut self.built));
         unparsed.push_text(piece, spans);
     }

@@ -5,8 +5,9 @@ use std::fmt;
 use bstr::ByteSlice;
 use vbash_kernel::{Buffer, or_unwind};
 
+use super::Demand;
 use super::items::Items;
-use super::reader::{Reader, next_token};
+use super::reader::Reader;
 use super::string::{find_special, unescape};
 use super::structure::{Step, Structure};
 use crate::{Array, Number, Outcome, Text, Value, tick_bytes};
@@ -20,8 +21,8 @@ const STEP: usize = 64 << 10;
 /// Reads a stream of JSON values.
 #[derive(Default)]
 pub struct Parser {
-    structure: Structure,
-    reader: Reader,
+    pub(super) structure: Structure,
+    pub(super) reader: Reader,
     state: State,
     /// The start of a token that a piece ended in.
     partial: Buffer,
@@ -109,19 +110,32 @@ impl Parser {
         self.structure.ready.pop_front()
     }
 
+    /// Lets it leave out what is not wanted of each value.
+    pub(crate) fn set_demand(&mut self, demand: Demand) {
+        if !self.structure.is_streaming {
+            self.structure.demand = demand;
+        }
+    }
+
     /// Starts to gather values into one array. The parser may add some itself, so [`slurp`](Self::slurp) each one
     /// that it gives before feeding it more.
     pub(crate) fn start_slurping(&mut self) {
-        self.structure.slurped = Some(Items::default());
+        self.structure.slurped = Some(Items::new(self.structure.position));
     }
 
     pub(crate) fn slurp(&mut self, value: Value) {
-        self.structure.slurped.get_or_insert_default().push(value);
+        if let Some(items) = &mut self.structure.slurped {
+            items.push(value);
+        }
     }
 
     /// What has been gathered.
     pub(crate) fn take_slurped(&mut self) -> Array {
-        self.structure.slurped.take().unwrap_or_default().finish()
+        self.structure
+            .slurped
+            .take()
+            .map(Items::finish)
+            .unwrap_or_default()
     }
 
     /// Reads on in `text`, no further than the end of a value, and tells how many bytes it used. After an error, a
@@ -135,12 +149,18 @@ impl Parser {
         let result = self.scan(text, &mut used);
         tick_bytes(used);
         let read = &text[start..used];
-        self.lines += memchr::memchr_iter(b'\n', read).count() as u64;
-        self.column = read
-            .rfind_byte(b'\n')
-            .map_or(self.column + read.len() as u64, |at| {
-                (read.len() - at - 1) as u64
-            });
+        self.structure.position += used as u64;
+        match read.rfind_byte(b'\n') {
+            Some(last) => {
+                self.lines += 1;
+                // With one value on each line, the only newline is the first byte.
+                if last > 0 {
+                    self.lines += memchr::memchr_iter(b'\n', &read[..last]).count() as u64;
+                }
+                self.column = (read.len() - last - 1) as u64;
+            }
+            None => self.column += read.len() as u64,
+        }
         let resumes = self.is_sequence && read.last() != Some(&RECORD_SEPARATOR);
         let advice = if resumes { " (need RS to resync)" } else { "" };
         (
@@ -221,67 +241,6 @@ impl Parser {
             }
         }
         Ok(())
-    }
-
-    /// Reads a value, or several items of an array, in one go. It tells whether there was one that could be.
-    #[inline]
-    fn whole_values(&mut self, text: &[u8], at: &mut usize) -> Result<bool, &'static str> {
-        if !self.structure.takes_whole_value() {
-            return Ok(false);
-        }
-        if self.structure.prefers_text() && self.keep_text(text, at) {
-            return Ok(true);
-        }
-        if self.structure.is_in_array() {
-            return self.items(text, at);
-        }
-        if !matches!(text[*at], b'[' | b'{') {
-            return Ok(false);
-        }
-        let Some((value, end)) = self.reader.read(text, *at) else {
-            return Ok(false);
-        };
-        *at = end;
-        self.structure.value(value).map(|()| true)
-    }
-
-    fn items(&mut self, text: &[u8], at: &mut usize) -> Result<bool, &'static str> {
-        let first = *at;
-        while let Some((item, end)) = self.reader.read(text, *at) {
-            match next_token(text, end) {
-                Some((comma, b',')) => {
-                    self.structure.push_item(item);
-                    *at = next_token(text, comma + 1).map_or(text.len(), |(next, _)| next);
-                }
-                // Only what follows a word shows that it has ended.
-                _ if !item.is_container() => break,
-                _ => {
-                    *at = end;
-                    self.structure.value(item)?;
-                    break;
-                }
-            }
-        }
-        Ok(*at > first)
-    }
-
-    /// Checks the next items and keeps their text. It tells whether there were any.
-    #[inline(never)]
-    fn keep_text(&mut self, text: &[u8], at: &mut usize) -> bool {
-        let is_at_top = self.structure.is_at_top();
-        let mut spans = Buffer::new();
-        let mut start = *at;
-        while let Some(end) = self.reader.skip(text, start) {
-            *at = match next_token(text, end) {
-                _ if is_at_top && matches!(text[start], b'[' | b'{' | b'"') => end,
-                Some((comma, b',')) if !is_at_top => comma + 1,
-                _ => break,
-            };
-            or_unwind(spans.push(start..end));
-            start = next_token(text, *at).map_or(text.len(), |(next, _)| next);
-        }
-        self.structure.push_text(text, &spans);
-        !spans.is_empty()
     }
 
     #[inline]

@@ -4,29 +4,28 @@
 //! by token, and is alone in telling what is wrong.
 
 use std::ops::Range;
-use std::rc::Rc;
 
-use vbash_kernel::{Buffer, or_unwind};
+use vbash_kernel::{Buffer, Lease, or_unwind};
 
+use super::demand::{Demand, Parts};
+use super::shapes::Shapes;
 use super::string::{find_special, find_string_end, unescape};
-use crate::value::{Keys, PlainDecimal, boxed_buffer};
+use crate::value::{PlainDecimal, boxed};
 use crate::{Array, Number, Object, Text, Value, tick_bytes};
 
 /// It recurses without ticking, so it goes no deeper than this.
 pub(super) const MAX_NESTING: usize = 48;
-/// How many lists of keys are remembered, as a power of two.
-const SHAPE_BITS: u32 = 7;
-/// Keys that are longer together are those of a table, not of a record that will come again.
-const MAX_SHAPE_BYTES: usize = 2 << 10;
 
 /// What is kept from one value to the next.
 #[derive(Default)]
 pub(crate) struct Reader {
     /// The children of the open containers, and where their keys lie.
-    values: Buffer<Value>,
-    keys: Buffer<Range<usize>>,
-    /// The keys of recent objects, by hash.
-    shapes: Buffer<Option<Rc<Keys>>>,
+    values: Vec<Value>,
+    keys: Vec<Range<usize>>,
+    lease: Lease,
+    shapes: Shapes,
+    /// What stands for an array, and for an object, that nothing is wanted of.
+    hollow: [Option<Value>; 2],
     /// The starts of the containers that it was in when it gave up, the outermost last. Trying each of them again
     /// would read their text once for every level.
     unfinished: Vec<usize>,
@@ -52,11 +51,16 @@ impl Reader {
 
     /// The value at `start`, and where it ends.
     #[inline]
-    pub(super) fn read(&mut self, text: &[u8], start: usize) -> Option<(Value, usize)> {
+    pub(super) fn read(
+        &mut self,
+        text: &[u8],
+        start: usize,
+        demand: &Demand,
+    ) -> Option<(Value, usize)> {
         if self.is_unfinished(start) {
             return None;
         }
-        let end = Pass::<true> { reader: self, text }.value(start, MAX_NESTING);
+        let end = Pass::<true> { reader: self, text }.value(start, MAX_NESTING, demand.parts());
         if end.is_none() {
             self.values.clear();
             self.keys.clear();
@@ -70,29 +74,51 @@ impl Reader {
         if self.is_unfinished(start) {
             return None;
         }
-        Pass::<false> { reader: self, text }.value(start, MAX_NESTING)
+        Pass::<false> { reader: self, text }.value(start, MAX_NESTING, None)
     }
 
     /// The value that `text` starts with, which has been skipped before.
-    pub(crate) fn reread(&mut self, text: &[u8]) -> Value {
-        let (value, end) = self.read(text, 0).expect("the text has been checked");
+    pub(crate) fn reread(&mut self, text: &[u8], demand: &Demand) -> Value {
+        let (value, end) = self
+            .read(text, 0, demand)
+            .expect("the text has been checked");
         tick_bytes(end);
         value
+    }
+
+    fn hollow(&mut self, is_array: bool) -> Value {
+        let empty = || match is_array {
+            true => Array::default().into(),
+            false => Object::default().into(),
+        };
+        self.hollow[usize::from(is_array)]
+            .get_or_insert_with(empty)
+            .clone()
     }
 
     /// The children from `start` on, in a buffer of their size.
     #[inline]
     fn take_values(&mut self, start: usize) -> Buffer<Value> {
-        let mut taken = boxed_buffer(self.values.len() - start);
-        for value in self.values.drain(start..) {
-            or_unwind(taken.push(value));
-        }
-        taken
+        boxed(self.values.split_off(start))
+    }
+}
+
+/// Makes room for one more item. It also pays for the copy that the items become, which is made before it is charged.
+#[inline(always)]
+fn make_room<T>(list: &mut Vec<T>, lease: &mut Lease) {
+    #[cold]
+    fn grow<T>(list: &mut Vec<T>, lease: &mut Lease) {
+        let more = list.capacity().max(16);
+        or_unwind(lease.grow(2 * more * size_of::<T>()));
+        list.reserve_exact(more);
+    }
+    if list.len() == list.capacity() {
+        grow(list, lease);
     }
 }
 
 /// The first position from `at` on that holds no white space, and its byte.
-#[inline]
+#[inline(always)]
 pub(super) fn next_token(text: &[u8], mut at: usize) -> Option<(usize, u8)> {
     loop {
         let byte = *text.get(at)?;
@@ -107,17 +133,19 @@ impl<const BUILDS: bool> Pass<'_, '_, BUILDS> {
     #[inline(always)]
     fn push(&mut self, build: impl FnOnce() -> Value) {
         if BUILDS {
-            or_unwind(self.reader.values.push(build()));
+            make_room(&mut self.reader.values, &mut self.reader.lease);
+            // This builds the value in its place, where `push` would copy it there.
+            self.reader.values.extend(std::iter::once_with(build));
         }
     }
 
-    /// Reads the value at `at` onto the list of values, and tells where it ends.
+    /// Reads the value at `at` onto the list of values, and tells where it ends. Without `parts`, all is built.
     #[inline(always)]
-    fn value(&mut self, at: usize, levels_left: usize) -> Option<usize> {
+    fn value(&mut self, at: usize, levels_left: usize, parts: Option<&Parts>) -> Option<usize> {
         match *self.text.get(at)? {
             b'"' => self.string(at + 1),
             b'-' | b'0'..=b'9' => self.number(at),
-            b'[' | b'{' => self.container(at, levels_left),
+            b'[' | b'{' => self.container(at, levels_left, parts),
             b't' => self.word(at, b"true", Value::Bool(true)),
             b'f' => self.word(at, b"false", Value::Bool(false)),
             b'n' => self.word(at, b"null", Value::Null),
@@ -139,7 +167,10 @@ impl<const BUILDS: bool> Pass<'_, '_, BUILDS> {
         let rest = &self.text[at..];
         match PlainDecimal::scan(rest) {
             Some(plain) if !matches!(rest.get(plain.len()), Some(b'e' | b'E')) => {
-                self.push(|| plain.to_number().into());
+                self.push(
+                    #[inline(always)]
+                    || plain.to_number().into(),
+                );
                 Some(at + plain.len())
             }
             _ => self.unusual_number(at),
@@ -164,7 +195,10 @@ impl<const BUILDS: bool> Pass<'_, '_, BUILDS> {
         if rest[len] != b'"' {
             return self.unusual_string(start, len);
         }
-        self.push(|| Text::valid_prefix(rest, len).into());
+        self.push(
+            #[inline(always)]
+            || Text::valid_prefix(rest, len).into(),
+        );
         Some(start + len + 1)
     }
 
@@ -180,11 +214,38 @@ impl<const BUILDS: bool> Pass<'_, '_, BUILDS> {
         Some(start + len + 1)
     }
 
-    fn container(&mut self, start: usize, levels_left: usize) -> Option<usize> {
-        let end = match (levels_left.checked_sub(1), self.text[start]) {
-            (None, _) => None,
-            (Some(levels_left), b'[') => self.array(start + 1, levels_left),
-            (Some(levels_left), _) => self.object(start + 1, levels_left),
+    #[inline(always)]
+    fn checking(&mut self) -> Pass<'_, '_, false> {
+        Pass {
+            reader: self.reader,
+            text: self.text,
+        }
+    }
+
+    #[inline(never)]
+    fn container(
+        &mut self,
+        start: usize,
+        levels_left: usize,
+        parts: Option<&Parts>,
+    ) -> Option<usize> {
+        let is_array = self.text[start] == b'[';
+        if BUILDS
+            && let Some(parts) = parts
+            && (parts.is_surface() || is_array && parts.items.is_none())
+        {
+            let end = self.checking().container(start, levels_left, None)?;
+            let hollow = self.reader.hollow(is_array);
+            self.push(|| hollow);
+            return Some(end);
+        }
+        let end = match levels_left.checked_sub(1) {
+            None => None,
+            Some(levels_left) if is_array => {
+                let of_items = parts.and_then(|parts| parts.items.as_ref()?.parts());
+                self.array(start + 1, levels_left, of_items)
+            }
+            Some(levels_left) => self.object(start + 1, levels_left, parts),
         };
         if end.is_none() {
             self.reader.unfinished.push(start);
@@ -193,11 +254,11 @@ impl<const BUILDS: bool> Pass<'_, '_, BUILDS> {
     }
 
     #[inline(always)]
-    fn array(&mut self, at: usize, levels_left: usize) -> Option<usize> {
+    fn array(&mut self, at: usize, levels_left: usize, of_items: Option<&Parts>) -> Option<usize> {
         let first = self.reader.values.len();
         let (mut at, mut byte) = next_token(self.text, at)?;
         while byte != b']' {
-            at = self.value(at, levels_left)?;
+            at = self.value(at, levels_left, of_items)?;
             (at, byte) = next_token(self.text, at)?;
             match byte {
                 b',' => at = next_token(self.text, at + 1)?.0,
@@ -206,104 +267,60 @@ impl<const BUILDS: bool> Pass<'_, '_, BUILDS> {
             }
         }
         if BUILDS {
-            let items = Array::from(self.reader.take_values(first));
-            self.push(|| items.into());
+            let items = Value::from(Array::from(self.reader.take_values(first)));
+            self.push(|| items);
         }
         Some(at + 1)
     }
 
     #[inline(always)]
-    fn object(&mut self, at: usize, levels_left: usize) -> Option<usize> {
-        let (first_key, first_value) = (self.reader.keys.len(), self.reader.values.len());
+    fn object(&mut self, at: usize, levels_left: usize, parts: Option<&Parts>) -> Option<usize> {
+        let text = self.text;
+        let first_key = self.reader.keys.len();
+        let first_value = self.reader.values.len();
         let mut has_escapes = false;
-        let (mut at, mut byte) = next_token(self.text, at)?;
+        let (mut at, mut byte) = next_token(text, at)?;
         while byte != b'}' {
-            let rest = self.text[at..].strip_prefix(b"\"")?;
+            if *text.get(at)? != b'"' {
+                return None;
+            }
+            let key_start = at + 1;
+            let rest = &text[key_start..];
             let mut len = find_special(rest)?;
+            let mut wanted = Some(None);
             if rest[len] != b'"' {
+                // Such a key may stand for other bytes than its own, so it is always kept.
                 len = find_string_end(rest, len)?;
                 has_escapes |= rest[..len].contains(&b'\\');
+            } else if BUILDS && let Some(parts) = parts {
+                wanted = parts.member(rest, len).map(Demand::parts);
             }
-            if BUILDS {
-                or_unwind(self.reader.keys.push(at + 1..at + 1 + len));
-            }
-            let (colon, b':') = next_token(self.text, at + len + 2)? else {
+            let (colon, b':') = next_token(text, key_start + len + 1)? else {
                 return None;
             };
-            at = next_token(self.text, colon + 1)?.0;
-            at = self.value(at, levels_left)?;
-            (at, byte) = next_token(self.text, at)?;
+            at = next_token(text, colon + 1)?.0;
+            at = match wanted {
+                Some(parts) if BUILDS => {
+                    make_room(&mut self.reader.keys, &mut self.reader.lease);
+                    self.reader.keys.push(key_start..key_start + len);
+                    self.value(at, levels_left, parts)?
+                }
+                _ => self.checking().value(at, levels_left, None)?,
+            };
+            (at, byte) = next_token(text, at)?;
             match byte {
-                b',' => at = next_token(self.text, at + 1)?.0,
+                b',' => at = next_token(text, at + 1)?.0,
                 b'}' => {}
                 _ => return None,
             }
         }
         if BUILDS {
-            let object = self.close_object(first_key, first_value, has_escapes)?;
-            self.reader.keys.truncate(first_key);
-            self.push(|| object.into());
+            let values = self.reader.take_values(first_value);
+            let Reader { keys, shapes, .. } = self.reader;
+            let object = Value::from(shapes.object(text, &keys[first_key..], has_escapes, values));
+            keys.truncate(first_key);
+            self.push(|| object);
         }
         Some(at + 1)
     }
-
-    /// The object of the latest keys and values. It shares its keys with a recent one, if it can.
-    #[inline(always)]
-    fn close_object(
-        &mut self,
-        first_key: usize,
-        first_value: usize,
-        has_escapes: bool,
-    ) -> Option<Object> {
-        let values = self.reader.take_values(first_value);
-        let spans = &self.reader.keys[first_key..];
-        let slot = shape_slot(self.text, spans);
-        // With an escape, the bytes of a key are not its text.
-        if let Some(Some(known)) = self.reader.shapes.get(slot)
-            && !has_escapes
-            && known.len() == spans.len()
-            && std::iter::zip(known.iter(), spans)
-                .all(|(key, span)| key.is_prefix_of(&self.text[span.start..], span.len()))
-        {
-            return Some(Object::with_keys(known, values));
-        }
-        self.new_shape(first_key, slot, values)
-    }
-
-    #[inline(never)]
-    fn new_shape(
-        &mut self,
-        first_key: usize,
-        slot: usize,
-        mut values: Buffer<Value>,
-    ) -> Option<Object> {
-        let spans = &self.reader.keys[first_key..];
-        // The escapes have been checked.
-        let name = |span: &Range<usize>| unescape(&self.text[span.clone()]).unwrap_or_default();
-        let Some(keys) = Keys::distinct(spans.iter().map(name)) else {
-            let mut object = Object::with_capacity(spans.len());
-            for (span, value) in spans.iter().zip(values.drain(..)) {
-                object.insert(name(span), value);
-            }
-            return Some(object);
-        };
-        let keys = Rc::new(keys);
-        let object = Object::with_keys(&keys, values);
-        if spans.iter().map(|span| span.len() + 1).sum::<usize>() <= MAX_SHAPE_BYTES {
-            or_unwind(self.reader.shapes.resize(1 << SHAPE_BITS, None));
-            self.reader.shapes[slot] = Some(keys);
-        }
-        Some(object)
-    }
-}
-
-/// A hash of the keys' lengths and first bytes.
-#[inline]
-fn shape_slot(text: &[u8], keys: &[Range<usize>]) -> usize {
-    const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
-    let hash = keys.iter().fold(0u64, |hash, key| {
-        let summary = (key.len() as u64) << 8 | u64::from(text[key.start]);
-        (hash.rotate_left(5) ^ summary).wrapping_mul(MIXER)
-    });
-    (hash >> (u64::BITS - SHAPE_BITS)) as usize
 }

@@ -64,7 +64,10 @@ pub(super) fn find_string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
 
 /// The text that `raw` stands for.
 pub(crate) fn unescape(mut raw: &[u8]) -> Result<Text, &'static str> {
-    let mut text = Text::default();
+    if memchr::memchr(b'\\', raw).is_none() {
+        return Ok(Text::lossy(raw));
+    }
+    let mut text = Text::with_capacity(raw.len());
     while let Some(at) = memchr::memchr(b'\\', raw) {
         tick_bytes(at);
         text.push_lossy(&raw[..at]);

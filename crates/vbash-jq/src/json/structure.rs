@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::Demand;
 use super::items::Items;
 use super::reader::MAX_NESTING;
 use crate::{MAX_DEPTH, Object, Text, Value};
@@ -21,6 +22,10 @@ pub(super) struct Structure {
     pub(super) ready: VecDeque<Value>,
     /// The values of `--slurp`, while they are being gathered.
     pub(super) slurped: Option<Items>,
+    /// What is wanted of each value at the top.
+    pub(super) demand: Demand,
+    /// How many bytes came before the present piece of text.
+    pub(super) position: u64,
     open: Vec<Frame>,
     /// The latest value, until a separator tells where it belongs.
     pending: Option<Value>,
@@ -33,6 +38,9 @@ struct Frame {
     container: Container,
     key: Option<Text>,
     count: usize,
+    /// What is wanted of it, and of its next child.
+    demand: Demand,
+    of_child: Demand,
 }
 
 enum Container {
@@ -55,9 +63,9 @@ impl Structure {
     #[inline]
     pub(super) fn prefers_text(&self) -> bool {
         match self.open.last().map(|frame| &frame.container) {
-            None => self.slurped.as_ref().is_some_and(Items::prefers_text),
+            None => (self.slurped.as_ref()).is_some_and(|items| items.prefers_text(self.position)),
             Some(Container::Array(items)) => {
-                self.open.len() <= MAX_TEXT_DEPTH && items.prefers_text()
+                self.open.len() <= MAX_TEXT_DEPTH && items.prefers_text(self.position)
             }
             Some(Container::Object(_)) => false,
         }
@@ -69,12 +77,19 @@ impl Structure {
             (Some(frame), _) => {
                 frame.count += spans.len();
                 if let Container::Array(items) = &mut frame.container {
-                    items.push_text(piece, spans);
+                    items.push_text(piece, spans, &frame.of_child);
                 }
             }
-            (None, Some(items)) => items.push_text(piece, spans),
+            (None, Some(items)) => items.push_text(piece, spans, &self.demand),
             (None, None) => {}
         }
+    }
+
+    /// What is wanted of the next value.
+    #[inline]
+    pub(super) fn next_demand(&self) -> &Demand {
+        let innermost = self.open.last();
+        innermost.map_or(&self.demand, |frame| &frame.of_child)
     }
 
     pub(super) fn is_in_array(&self) -> bool {
@@ -112,13 +127,14 @@ impl Structure {
         if self.pending.is_some() {
             return Err(NO_SEPARATOR);
         }
+        if self.open.is_empty() && !self.is_streaming {
+            self.ready.push_back(value);
+            return Ok(());
+        }
         self.pending = Some(value);
         if self.open.is_empty() {
-            if self.is_streaming {
-                self.send_pending();
-            }
-            self.ready
-                .extend(self.pending.take().filter(|_| !self.is_streaming));
+            self.send_pending();
+            self.pending = None;
         }
         Ok(())
     }
@@ -126,7 +142,7 @@ impl Structure {
     #[inline]
     pub(super) fn punctuation(&mut self, symbol: u8) -> Step {
         match symbol {
-            b'[' => self.open(Container::Array(Items::default())),
+            b'[' => self.open(Container::Array(Items::new(self.position))),
             b'{' => self.open(Container::Object(Object::default())),
             b':' => self.colon(),
             b',' if self.pending.is_none() => Err("Expected value before ','"),
@@ -142,8 +158,15 @@ impl Structure {
         if self.pending.is_some() {
             return Err(NO_SEPARATOR);
         }
+        let demand = self.next_demand().clone();
+        let of_child = match container {
+            Container::Array(_) => demand.item(),
+            Container::Object(_) => Demand::ALL,
+        };
         self.open.push(Frame {
             container,
+            demand,
+            of_child,
             key: None,
             count: 0,
         });
@@ -159,12 +182,15 @@ impl Structure {
                 Some(Frame {
                     container: Container::Object(_),
                     key: key @ None,
+                    demand,
+                    of_child,
                     ..
                 }),
             ) => {
                 let Value::String(text) = value else {
                     return Err("Object keys must be strings");
                 };
+                *of_child = demand.member(&text);
                 *key = Some(text);
                 Ok(())
             }

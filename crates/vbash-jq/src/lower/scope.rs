@@ -146,7 +146,7 @@ impl<'a> Lowerer<'a> {
             takes_filters,
             is_open: true,
             is_single: false,
-fused: None,
+            fused: None,
         };
         let position = self.scope.entries.len();
         self.scope.entries.push(Entry {
@@ -163,7 +163,7 @@ fused: None,
         let function = Function {
             is_open: false,
             is_single: code.is_single,
-fused: self.fuse_function(definition),
+            fused: self.fuse_function(definition),
             ..function
         };
         self.scope.entries[position].meaning = Meaning::Function(function);
@@ -193,7 +193,7 @@ fused: self.fuse_function(definition),
                 takes_filters: false,
                 is_open: false,
                 is_single: false,
-fused: None,
+                fused: None,
             })
         })
     }

@@ -17,9 +17,7 @@ impl Value {
                 .and_then(|at| items.item(at))
                 .unwrap_or_default(),
             (Self::Null, Self::String(_) | Self::Number(_) | Self::Object(_)) => Self::Null,
-            (Self::Array(items), Self::Object(bounds)) => {
-                items.pick(span(bounds, items.len())?)
-            }
+            (Self::Array(items), Self::Object(bounds)) => items.pick(span(bounds, items.len())?),
             (Self::String(text), Self::Object(bounds)) => {
                 let span = span(bounds, text.char_count())?;
                 text.slice(span.start, span.end).into()

@@ -33,13 +33,20 @@ pub(crate) fn boxed_buffer<T>(capacity: usize) -> Buffer<T> {
     buffer
 }
 
+/// The same for items that exist already.
+#[inline]
+pub(crate) fn boxed<T>(items: Vec<T>) -> Buffer<T> {
+    let mut buffer = or_unwind(Buffer::adopt(items));
+    buffer.hold(or_unwind(Lease::new(BOX_BYTES)));
+    buffer
+}
+
 /// Gives back the spare capacity of a [`boxed_buffer`].
 pub(super) fn shrink<T>(buffer: &mut Buffer<T>) {
     let (mut items, lease) = std::mem::take(buffer).into_parts();
     items.shrink_to_fit();
     drop(lease);
-    *buffer = or_unwind(Buffer::adopt(items));
-    buffer.hold(or_unwind(Lease::new(BOX_BYTES)));
+    *buffer = boxed(items);
 }
 
 /// Hands over the items in order. A long buffer shrinks meanwhile, to make room for what is built from it.

@@ -21,15 +21,15 @@ use bstr::ByteSlice;
 use vbash_kernel::{Errno, or_unwind};
 
 pub use self::array::Array;
-pub(crate) use self::heap::boxed_buffer;
+pub(crate) use self::heap::{boxed, boxed_buffer};
 pub(crate) use self::keys::Keys;
-pub(crate) use self::plain::PlainDecimal;
-pub(crate) use self::sort::{Ranked, sorted_order};
-pub(crate) use self::unparsed::Unparsed;
 pub use self::number::Number;
 pub use self::object::Object;
 pub(crate) use self::order::sort_values;
+pub(crate) use self::plain::PlainDecimal;
+pub(crate) use self::sort::{Ranked, sorted_order};
 pub use self::text::Text;
+pub(crate) use self::unparsed::Unparsed;
 pub(crate) use self::update::{check_path_len, path_keys};
 use crate::{Error, Outcome, json};
 

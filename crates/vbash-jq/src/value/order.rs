@@ -86,8 +86,7 @@ fn equals(left: &Value, right: &Value, depth: usize) -> Option<bool> {
         }
         (Value::Object(left), Value::Object(right)) => {
             Rc::ptr_eq(left, right)
-                || left.len() == right.len()
-                    && all_keys(left, right, |a, b| equals(a, b, depth))?
+                || left.len() == right.len() && all_keys(left, right, |a, b| equals(a, b, depth))?
         }
         _ => left.rank() == right.rank(),
     })

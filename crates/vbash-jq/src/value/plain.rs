@@ -104,7 +104,9 @@ pub(super) fn plain_text(value: f64, low_bits: u32, scale: u8) -> Text {
     let correction = low_bits.wrapping_sub(estimate as u32) as i32;
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(estimate.wrapping_add_signed(correction.into()));
-    let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(scale));
+    let (whole, fraction) = digits
+        .as_bytes()
+        .split_at(digits.len().saturating_sub(scale));
 
     // What is not written stays a zero: before the point, and just after it.
     let mut text = [b'0'; 32];

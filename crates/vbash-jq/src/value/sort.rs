@@ -36,7 +36,9 @@ pub(crate) fn sorted_order(keys: &[Value]) -> Outcome<Buffer<Ranked>> {
     for ties in order.chunk_by_mut(|left, right| left.summary == right.summary) {
         tick();
         if ties.len() > 1 {
-            sort_with(ties, |left, right| sorting_order(&keys[left.position], &keys[right.position]))?;
+            sort_with(ties, |left, right| {
+                sorting_order(&keys[left.position], &keys[right.position])
+            })?;
         }
     }
     Ok(order)

@@ -21,7 +21,10 @@ pub struct Text(Storage);
 
 #[derive(Clone)]
 enum Storage {
-    Inline { len: u8, bytes: [u8; INLINE_BYTES] },
+    Inline {
+        len: u8,
+        bytes: [u8; INLINE_BYTES],
+    },
     Exact(Exact),
     /// With room to append to it.
     Shared(Rc<Buffer>),
@@ -52,12 +55,24 @@ impl Drop for Exact {
     }
 }
 
+/// Inline bytes as two numbers, which overlap a little.
+type Words = (u128, u64);
+
+#[inline(always)]
+fn words(bytes: &[u8; INLINE_BYTES]) -> Words {
+    let head = bytes.first_chunk().copied().unwrap_or_default();
+    let tail = bytes.last_chunk().copied().unwrap_or_default();
+    (u128::from_ne_bytes(head), u64::from_ne_bytes(tail))
+}
+
 /// The first `len` bytes of `window`, followed by zeros. Bytes of a fixed number are handled without a call.
 #[inline(always)]
-fn padded(window: &[u8; INLINE_BYTES], len: usize) -> [u8; INLINE_BYTES] {
+fn padded(window: &[u8; INLINE_BYTES], len: usize) -> Words {
     const MASKS: [[u8; INLINE_BYTES]; 2] = [[0xff; INLINE_BYTES], [0; INLINE_BYTES]];
-    let mask = &MASKS.as_flattened()[INLINE_BYTES - len..][..INLINE_BYTES];
-    std::array::from_fn(|at| window[at] & mask[at])
+    let mask = MASKS.as_flattened()[INLINE_BYTES - len..].first_chunk();
+    let mask = words(mask.unwrap_or(&MASKS[1]));
+    let window = words(window);
+    (window.0 & mask.0, window.1 & mask.1)
 }
 
 impl Text {
@@ -86,10 +101,14 @@ impl Text {
     #[inline(always)]
     pub(crate) fn valid_prefix(bytes: &[u8], len: usize) -> Self {
         match bytes.first_chunk() {
-            Some(window) if len <= INLINE_BYTES => Self(Storage::Inline {
-                len: len as u8,
-                bytes: padded(window, len),
-            }),
+            Some(window) if len <= INLINE_BYTES => {
+                let (head, tail) = padded(window, len);
+                let mut bytes = [0; INLINE_BYTES];
+                bytes[INLINE_BYTES - size_of::<u64>()..].copy_from_slice(&tail.to_ne_bytes());
+                bytes[..size_of::<u128>()].copy_from_slice(&head.to_ne_bytes());
+                let len = len as u8;
+                Self(Storage::Inline { len, bytes })
+            }
             _ => Self::valid(&bytes[..len]),
         }
     }
@@ -99,10 +118,33 @@ impl Text {
     pub(crate) fn is_prefix_of(&self, other: &[u8], len: usize) -> bool {
         match (&self.0, other.first_chunk()) {
             (Storage::Inline { len: own, bytes }, Some(window)) if len <= INLINE_BYTES => {
-                usize::from(*own) == len && *bytes == padded(window, len)
+                usize::from(*own) == len && words(bytes) == padded(window, len)
             }
             _ => self[..] == other[..len],
         }
+    }
+
+    /// Some texts, one after another.
+    pub(crate) fn joined(parts: &[Self]) -> Self {
+        const MAX_ON_STACK: usize = 256;
+        let total = parts.iter().map(|part| part.len()).sum();
+        if total > MAX_ON_STACK {
+            let mut text = Self::with_capacity(total);
+            parts.iter().for_each(|part| text.push(part));
+            return text;
+        }
+        let mut bytes = [0; MAX_ON_STACK];
+        let mut len = 0;
+        for part in parts {
+            bytes[len..][..part.len()].copy_from_slice(part);
+            len += part.len();
+        }
+        Self::valid_prefix(&bytes, len)
+    }
+
+    /// An empty text that is about to be appended to.
+    pub(crate) fn with_capacity(capacity: usize) -> Self {
+        Self(Storage::Shared(Rc::new(boxed_buffer(capacity))))
     }
 
     pub(super) fn is_inline(&self) -> bool {

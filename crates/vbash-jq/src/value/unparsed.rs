@@ -9,7 +9,7 @@ use vbash_kernel::{Buffer, Lease, memory_left, or_unwind};
 
 use super::heap::{BOX_BYTES, shrink, use_up};
 use super::{Array, Value, boxed_buffer};
-use crate::json::Reader;
+use crate::json::{Demand, Reader};
 use crate::tick;
 
 /// Once its text has been parsed this many times over, an array is built for good.
@@ -21,6 +21,8 @@ const MAX_EXPANSION: usize = 24;
 pub(crate) struct Unparsed {
     items: RefCell<Buffer<Item>>,
     reader: Rc<RefCell<Reader>>,
+    /// What is wanted of each item.
+    demand: Demand,
     text_bytes: usize,
     parsed_bytes: Cell<usize>,
 }
@@ -40,16 +42,17 @@ enum Source {
 }
 
 impl Unparsed {
-    pub(crate) fn new() -> Self {
-        Self::with_capacity(0, Rc::default())
+    pub(crate) fn new(demand: Demand) -> Self {
+        Self::with_capacity(0, Rc::default(), demand)
     }
 
-    fn with_capacity(capacity: usize, reader: Rc<RefCell<Reader>>) -> Self {
+    fn with_capacity(capacity: usize, reader: Rc<RefCell<Reader>>, demand: Demand) -> Self {
         let mut items = boxed_buffer(capacity);
         items.hold(or_unwind(Lease::new(BOX_BYTES)));
         Self {
             items: RefCell::new(items),
             reader,
+            demand,
             text_bytes: 0,
             parsed_bytes: Cell::new(0),
         }
@@ -120,7 +123,9 @@ impl Unparsed {
                 let parsed_bytes = self.parsed_bytes.get();
                 self.parsed_bytes
                     .set(parsed_bytes.saturating_add(item.len as usize));
-                self.reader.borrow_mut().reread(&text[start..])
+                self.reader
+                    .borrow_mut()
+                    .reread(&text[start..], &self.demand)
             }
         }
     }
@@ -130,7 +135,11 @@ impl Unparsed {
     }
 
     pub(super) fn pick(&self, positions: impl ExactSizeIterator<Item = usize>) -> Self {
-        let mut picked = Self::with_capacity(positions.len(), Rc::clone(&self.reader));
+        let mut picked = Self::with_capacity(
+            positions.len(),
+            Rc::clone(&self.reader),
+            self.demand.clone(),
+        );
         let items = self.items.borrow();
         positions.for_each(|position| picked.push(items[position].clone()));
         picked

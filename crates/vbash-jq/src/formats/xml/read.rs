@@ -179,7 +179,11 @@ impl Element {
         match text {
             _ if self.children.is_empty() => text.unwrap_or_default(),
             Some(text) => std::iter::once((CONTENT.into(), text))
-                .chain(self.children.entries().map(|(key, value)| (key.clone(), value.clone())))
+                .chain(
+                    self.children
+                        .entries()
+                        .map(|(key, value)| (key.clone(), value.clone())),
+                )
                 .collect(),
             None => self.children.into(),
         }

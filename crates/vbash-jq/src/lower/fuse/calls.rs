@@ -7,7 +7,7 @@ use vbash_kernel::or_unwind;
 use super::bindings::{Parts, bound};
 use super::{Fuser, ignores_input, nothing};
 use crate::builtins;
-use crate::fused::{Fused, Step};
+use crate::fused::{Fused, Sight, Step};
 use crate::lower::Lowerer;
 use crate::syntax::{Definition, Node};
 use crate::value::path_keys;
@@ -49,6 +49,17 @@ impl<'a> Lowerer<'a> {
     }
 }
 
+fn sight(native: &str) -> Sight {
+    match native {
+        "type" | "not" => Sight::Surface,
+        "length" | "keys" | "keys_unsorted" | "has" => Sight::Keys,
+        "_sort_by" | "_unique_by" => Sight::Reorders,
+        "_group_by" => Sight::Groups,
+        "_min_by" | "_max_by" => Sight::PicksOne,
+        _ => Sight::All,
+    }
+}
+
 impl<'a> Fuser<'_, 'a> {
     pub(super) fn call(&mut self, name: &'a str, arguments: &[Node<'a>]) -> Option<Fused> {
         if !self.is_in_prelude && self.lowerer.scope.defines(name, arguments.len()) {
@@ -63,7 +74,7 @@ impl<'a> Fuser<'_, 'a> {
             .or_else(|| self.builtin(name, arguments))
     }
 
-    fn singles(&mut self, nodes: &[Node<'a>]) -> Option<Vec<Fused>> {
+    pub(super) fn singles(&mut self, nodes: &[Node<'a>]) -> Option<Vec<Fused>> {
         nodes.iter().map(|node| self.single(node)).collect()
     }
 
@@ -83,6 +94,7 @@ impl<'a> Fuser<'_, 'a> {
             ("path", [source]) => Step::Path(self.any(source).filter(|step| step.is_path())?),
             ("getpath", [_]) => Step::Call(
                 |_, input, values| input.get_path(path_keys(&values[0])?),
+                Sight::All,
                 self.singles(arguments)?,
             ),
             ("_range", [_, _, _]) => Step::Range(self.singles(arguments)?.try_into().ok()?),
@@ -97,7 +109,7 @@ impl<'a> Fuser<'_, 'a> {
                 source: self.any(source)?,
             },
             _ => match builtins::find_native(name, arguments.len()) {
-                Some(native) => Step::Call(native.apply?, self.singles(arguments)?),
+                Some(native) => Step::Call(native.apply?, sight(name), self.singles(arguments)?),
                 None => return self.inline(name, arguments),
             },
         }))

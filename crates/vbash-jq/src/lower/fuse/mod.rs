@@ -5,12 +5,13 @@ mod calls;
 
 use std::rc::Rc;
 
+use jaq_core::ops::Math;
 use vbash_kernel::Result;
 
 pub(super) use self::calls::FusedFunction;
 use super::Lowerer;
 use super::code::Code;
-use crate::fused::{Fused, Step};
+use crate::fused::{Fused, Sight, Step};
 use crate::syntax::{Assignment, Expr, Node, Operator};
 use crate::value::Keys;
 use crate::{Value, tick};
@@ -131,7 +132,10 @@ impl<'l, 'a> Fuser<'l, 'a> {
             Expr::Binary(Operator::Assign(assignment), left, right) => {
                 self.assignment(*assignment, left, right)?
             }
-            Expr::Binary(operator, left, right) => self.binary(*operator, left, right)?,
+            Expr::Binary(operator, left, right) => match interpolated(node) {
+                Some(parts) => Step::Interpolate(self.singles(&parts)?),
+                None => self.binary(*operator, left, right)?,
+            },
             Expr::Pipe(left, right) => Step::Pipe(self.any(left)?, self.any(right)?),
             Expr::Comma(items) => Step::Comma(
                 items
@@ -190,8 +194,13 @@ impl<'l, 'a> Fuser<'l, 'a> {
         if ignores_input(&key) {
             return Some(Step::Pipe(target, Rc::new(index(key, is_optional))));
         }
-        (target.is_single() && !is_optional)
-            .then(|| Step::Call(|_, _, values| values[0].get(&values[1]), vec![target, key]))
+        (target.is_single() && !is_optional).then(|| {
+            Step::Call(
+                |_, _, values| values[0].get(&values[1]),
+                Sight::Surface,
+                vec![target, key],
+            )
+        })
     }
 
     fn object(&mut self, entries: &[(Node<'a>, Node<'a>)]) -> Option<Step> {
@@ -257,6 +266,27 @@ impl<'l, 'a> Fuser<'l, 'a> {
             right,
         })
     }
+}
+
+/// The parts of a string such as `"a\(b)c"`, which is parsed as their sum.
+fn interpolated(mut sum: Node<'_>) -> Option<Vec<Node<'_>>> {
+    fn part(node: Node<'_>) -> Option<Node<'_>> {
+        match node {
+            Expr::Constant(Value::String(_)) => Some(node),
+            Expr::Pipe(value, Expr::Builtin("tostring", _)) => Some(value),
+            _ => None,
+        }
+    }
+    let mut parts = Vec::new();
+    while let Expr::Binary(Operator::Math(Math::Add), left, right) = sum
+        && parts.len() < MAX_DEPTH
+    {
+        parts.push(part(right)?);
+        sum = left;
+    }
+    parts.push(part(sum)?);
+    parts.reverse();
+    Some(parts)
 }
 
 /// The keys of `.[key][key]...`

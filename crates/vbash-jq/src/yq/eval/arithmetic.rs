@@ -15,6 +15,16 @@ pub(super) fn calculate<'a>(
     left: Option<Node<'a>>,
     right: Option<Node<'a>>,
 ) -> Result<Option<Node<'a>>> {
+    calculate_into(operation, left, right, Node::copy)
+}
+
+/// A sum or a merge is made in what `start` gives for `left`. That may be `left` itself, if nothing else needs it.
+pub(super) fn calculate_into<'a>(
+    operation: Arithmetic,
+    left: Option<Node<'a>>,
+    right: Option<Node<'a>>,
+    start: fn(Node<'a>) -> Node<'a>,
+) -> Result<Option<Node<'a>>> {
     let (Some(left), Some(right)) = (left, right) else {
         return Ok(if operation == Arithmetic::Add {
             left.or(right).map(Node::copy)
@@ -35,7 +45,7 @@ pub(super) fn calculate<'a>(
     let is_text = |node: Node| *node.core_tag() == *STR.as_bytes();
     let result = match operation {
         Arithmetic::Add | Arithmetic::Subtract if left.is(NULL) => right.copy().standing_for(left),
-        Arithmetic::Add => add(left, right)?,
+        Arithmetic::Add => add(start(left), left, right)?,
         Arithmetic::Subtract if left.kind() == Kind::Sequence && right.kind() == Kind::Sequence => {
             let result = left.copy();
             result.retain(|item| !right.children().any(|it| is_deeply_equal(item, it)));
@@ -48,7 +58,7 @@ pub(super) fn calculate<'a>(
         Arithmetic::Multiply(how)
             if right.is_collection() && (left.kind() == right.kind() || left.is(NULL)) =>
         {
-            let result = left.copy();
+            let result = start(left);
             merge(result, right, how, true);
             if left.get().comments.leading.is_empty() {
                 result.edit().comments.leading = right.get().comments.leading.clone();
@@ -118,8 +128,7 @@ fn numbers<'a>(operation: Arithmetic, left: Node<'a>, a: Number, b: Number) -> R
     Ok(result)
 }
 
-fn add<'a>(left: Node<'a>, right: Node<'a>) -> Result<Node<'a>> {
-    let result = left.copy();
+fn add<'a>(result: Node<'a>, left: Node<'a>, right: Node<'a>) -> Result<Node<'a>> {
     let is_text = |node: Node| *node.core_tag() == *STR.as_bytes();
     match (left.kind(), right.kind()) {
         (Kind::Sequence | Kind::Mapping, _) if right.is(NULL) => {}

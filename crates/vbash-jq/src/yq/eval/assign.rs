@@ -122,7 +122,11 @@ pub(super) fn update<'a>(target: Node<'a>, source: Node<'a>, clobbers_tags: bool
 pub(super) fn update_attributes<'a>(target: Node<'a>, source: Node<'a>, clobbers_tags: bool) {
     let source = source.get().clone();
     let keeps_tag = target.has_custom_tag() && !clobbers_tags;
-    let mut target = target.edit();
+    let mut target = if target.tag() == source.tag {
+        target.restyle()
+    } else {
+        target.edit()
+    };
     if !keeps_tag {
         target.shows_tag = source.shows_tag || (target.shows_tag && target.tag == source.tag);
         target.tag = source.tag;

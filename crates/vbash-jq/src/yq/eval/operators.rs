@@ -4,7 +4,7 @@ use vbash_kernel::{Error, Result};
 
 use super::{Scope, Variable, arithmetic, compare, groups};
 use crate::yq::node::{Node, Nodes, list};
-use crate::yq::syntax::{Expression, Operator};
+use crate::yq::syntax::{Arithmetic, Expression, Operator};
 
 impl<'a> Scope<'a, '_> {
     pub(super) fn binary(
@@ -93,9 +93,6 @@ impl<'a> Scope<'a, '_> {
         early: &dyn Fn(Option<Node<'a>>) -> Option<Node<'a>>,
         combine: &dyn Fn(Option<Node<'a>>, Option<Node<'a>>) -> Result<Option<Node<'a>>>,
     ) -> Result<Nodes<'a>> {
-        fn or_none<'a>(nodes: &[Node<'a>]) -> impl Iterator<Item = Option<Node<'a>>> {
-            (0..nodes.len().max(1)).map(|index| nodes.get(index).copied())
-        }
         let mut results = Nodes::new();
         for group in groups(input).filter(|group| !group.is_empty()) {
             for first in or_none(&self.eval(left, group)?) {
@@ -171,11 +168,46 @@ impl<'a> Scope<'a, '_> {
         };
         let items = self.eval(&binding[0], input)?;
         let mut total = self.eval(&block[0], input)?;
+        let mut is_own = false;
         for &item in items.iter() {
-            total = self.with_variable(&binding[1], &[item], &block[1], &total)?;
+            // With `. + x` or `. * x`, a copy of the total in each round would fill the arena.
+            if let Expression::Binary(Operator::Arithmetic(operation), sides) = &block[1]
+                && let ([Expression::Identity, operand], [so_far]) = (&**sides, &total[..])
+            {
+                let reading = self.reading();
+                let operands = reading.with_variable(&binding[1], &[item], operand, &total)?;
+                total = accumulate(*operation, *so_far, &operands, is_own)?;
+                is_own = true;
+            } else {
+                total = self.with_variable(&binding[1], &[item], &block[1], &total)?;
+            }
         }
         Ok(total)
     }
+}
+
+fn or_none<'a>(nodes: &[Node<'a>]) -> impl Iterator<Item = Option<Node<'a>>> {
+    (0..nodes.len().max(1)).map(|index| nodes.get(index).copied())
+}
+
+/// Combines `total` with each operand. If it `is_own`, as the result of an earlier round is, it may change in place.
+fn accumulate<'a>(
+    operation: Arithmetic,
+    total: Node<'a>,
+    operands: &[Node<'a>],
+    is_own: bool,
+) -> Result<Nodes<'a>> {
+    let is_apart = |operand: Node<'a>| !operand.resolved().lineage().any(|node| node == total);
+    let start: fn(Node<'a>) -> Node<'a> = match operands {
+        [only] if is_own && total.is_collection() && is_apart(*only) => std::convert::identity,
+        _ => Node::copy,
+    };
+    let mut results = Nodes::new();
+    for operand in or_none(operands) {
+        let result = arithmetic::calculate_into(operation, Some(total), operand, start)?;
+        results.extend_from_slice(result.as_slice())?;
+    }
+    Ok(results)
 }
 
 fn gives_input(expression: &Expression) -> bool {

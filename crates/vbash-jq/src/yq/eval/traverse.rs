@@ -4,7 +4,7 @@ use vbash_kernel::{Error, Result, tick};
 
 use super::Scope;
 use super::compare::matches_wildcards;
-use crate::yq::node::{INT, Kind, NULL, Node, Nodes, as_str};
+use crate::yq::node::{INT, Kind, NULL, Node, Nodes, as_str, list};
 use crate::yq::syntax::{Expression, Operator};
 use crate::yq::yaml::parse_integer;
 
@@ -50,14 +50,19 @@ impl<'a> Scope<'a, '_> {
             return found.push(merged);
         }
         let count = found.len();
-        for &value in mapping.merged_children()?.iter() {
+        let has_wildcards = name.contains(&b'*') || name.contains(&b'?');
+        let candidates = match mapping.indexed_field(&name) {
+            Some(only) if !has_wildcards => list(only),
+            _ => mapping.merged_children()?,
+        };
+        for &value in candidates.iter() {
             if value
                 .key
                 .get()
                 .is_some_and(|key| matches_wildcards(&key.get().text, &name))
             {
                 // Of a key that is there twice, the last counts.
-                if !name.contains(&b'*') && !name.contains(&b'?') {
+                if !has_wildcards {
                     found.truncate(count);
                 }
                 found.push(value)?;

@@ -25,6 +25,8 @@ impl<'a> Arena<'a> {
             key: Cell::new(None),
             is_key: Cell::new(false),
             children: RefCell::default(),
+            index: RefCell::default(),
+            position: Cell::new(0),
         }))
     }
 

@@ -1,6 +1,7 @@
 //! The tree of a document. Its nodes live in an arena, so they can point at their parents and their anchors.
 
 mod arena;
+mod index;
 mod merge;
 
 use std::cell::{Cell, RefCell};
@@ -9,6 +10,7 @@ use std::ops::Deref;
 use vbash_kernel::{Buffer, Result, or_unwind};
 
 pub(super) use self::arena::Arena;
+use self::index::KeyIndex;
 use super::yaml::implied_tag;
 use crate::{Text, tick};
 
@@ -87,6 +89,9 @@ pub(super) struct Data<'a> {
     pub(super) is_key: Cell<bool>,
     /// A sequence's items, or a mapping's values.
     children: RefCell<Nodes<'a>>,
+    index: RefCell<KeyIndex>,
+    /// Where it was last put among its parent's children.
+    position: Cell<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -129,6 +134,14 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn edit(self) -> std::cell::RefMut<'a, Attributes<'a>> {
+        if let Some(mapping) = self.parent.get().filter(|_| self.is_key.get()) {
+            mapping.index.take();
+        }
+        self.restyle()
+    }
+
+    /// For a change that leaves its text and its tag as they are.
+    pub(super) fn restyle(self) -> std::cell::RefMut<'a, Attributes<'a>> {
         self.0.attributes.borrow_mut()
     }
 
@@ -196,6 +209,9 @@ impl<'a> Node<'a> {
 
     /// The value of a mapping's own key.
     pub(super) fn field(self, name: &[u8]) -> Option<Self> {
+        if let Some(found) = self.indexed_field(name) {
+            return found;
+        }
         let mut entries = self.entries();
         entries
             .find(|(key, _)| *key.get().text == *name)
@@ -211,9 +227,11 @@ impl<'a> Node<'a> {
             return Some(key);
         }
         let parent = self.parent.get()?;
-        let index = self
-            .arena
-            .count(parent.children().position(|it| it == self)?);
+        let position = match self.position.get() {
+            position if parent.child(position) == Some(self) => position,
+            _ => parent.children().position(|it| it == self)?,
+        };
+        let index = self.arena.count(position);
         index.parent.set(Some(parent));
         Some(index)
     }
@@ -256,6 +274,8 @@ impl<'a> Node<'a> {
         value.parent.set(Some(self));
         value.key.set(key);
         value.is_key.set(false);
+        value.position.set(self.len());
+        self.index.borrow_mut().add(key);
         or_unwind(self.children.borrow_mut().push(value));
     }
 
@@ -266,11 +286,16 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn take_children(self) -> Nodes<'a> {
+        self.index.take();
         self.children.take()
     }
 
     pub(super) fn retain(self, mut keep: impl FnMut(Self) -> bool) {
         let kept = list(self.children().filter(|&child| keep(child)));
+        for (position, child) in kept.iter().enumerate() {
+            child.position.set(position);
+        }
+        self.index.take();
         self.children.replace(kept);
     }
 
