@@ -7,6 +7,7 @@
     reason = "the tests play the host"
 )]
 
+mod jq;
 #[cfg(target_os = "linux")]
 mod resident;
 

@@ -1,0 +1,58 @@
+//! jq on arrays whose values would not fit in the budget, so that their items stay text.
+
+use std::time::Duration;
+
+use vbash::{ByteSize, Exit, Policy, Resource, Sandbox, Vbash};
+
+use super::{HEAP, alone};
+
+const BUDGET: ByteSize = ByteSize::mib(4);
+/// About 600 KB of items, whose values take 9 MB.
+const INPUT: &str = r#"
+    seq 15000 | sed 's/.*/{"n":&,"a":[[],[],[]],"s":"é\\t"}/' > lines
+    { echo '['; sed '$!s/$/,/' lines; echo ']'; } > array
+"#;
+
+fn sandbox(memory: ByteSize) -> Vbash {
+    let policy = Policy::new()
+        .max_memory(memory)
+        .timeout(Duration::from_secs(300));
+    let mut bash = Vbash::builder().policy(policy).build().unwrap();
+    assert!(bash.exec(INPUT).unwrap().exit.success());
+    bash
+}
+
+#[test]
+fn a_large_array_is_read_within_a_budget_that_its_values_exceed() {
+    let _turn = alone();
+    let before = HEAP.current_usage();
+    let mut bash = sandbox(BUDGET);
+    HEAP.reset_peak_usage();
+    for (script, expected) in [
+        ("jq -c '.[]' array | cmp - lines", ""),
+        ("jq -sc 'reverse[:2][]' lines | cut -c6-10", "15000\n14999\n"),
+        (
+            "jq -c 'sort_by(-.n)[1], (group_by(.n % 2) | map(length))' array",
+            "{\"n\":14999,\"a\":[[],[],[]],\"s\":\"é\\t\"}\n[7500,7500]\n",
+        ),
+        (
+            "sed '14000s/\\[\\]/[1,]/' array | jq . 2>&1 | cut -d' ' -f4-",
+            "Expected another array element at line 14000, column 19\n",
+        ),
+    ] {
+        let output = bash.exec(script).unwrap();
+        assert_eq!(output.stderr_text(), "", "{script}");
+        assert_eq!(output.stdout_text(), expected, "{script}");
+    }
+    assert!(HEAP.peak_usage() - before < BUDGET.as_usize());
+}
+
+#[test]
+fn its_items_are_built_and_charged_when_it_is_changed() {
+    let _turn = alone();
+    let script = "jq -c '.[7] = 0 | [.[7], .[-1].n, length]' array";
+    let output = sandbox(BUDGET).exec(script).unwrap();
+    assert_eq!(output.exit, Exit::Limit(Resource::Memory));
+    let output = sandbox(ByteSize::mib(32)).exec(script).unwrap();
+    assert_eq!(output.stdout_text(), "[0,15000,15000]\n");
+}
