@@ -2,7 +2,7 @@
 //!
 //! `commands` reads the options and feeds each input, parsed by [`json`] or `formats`, to a compiled filter.
 //! A filter is parsed with jq's grammar and lowered to jaq-core's terms, which jaq-core compiles and runs on our
-//! [`Value`]. Lowering is where jq's semantics replace jaq's.
+//! [`Value`]. Lowering is where jq's semantics replace jaq's, and where it finds what can run directly, in `fused`.
 //! yq has a language of its own too, which is in the module `yq`.
 //!
 //! jq's `try` must not catch a limit, so everything here stops by unwinding: call it inside

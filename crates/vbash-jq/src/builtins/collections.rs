@@ -25,8 +25,8 @@ pub(super) const NATIVES: &[Native] = &[
     function!("unique", |input| unique(&input, &input)),
     function!("min", |input| extreme(&input, &input, Ordering::is_lt)),
     function!("max", |input| extreme(&input, &input, Ordering::is_ge)),
-    function!("_sort_by", |input, keys| sort_by(&input, &keys)),
-    function!("_group_by", |input, keys| group_by(&input, &keys)),
+    function!("_sort_by", |input, keys| sort_by(&input, keys)),
+    function!("_group_by", |input, keys| group_by(&input, keys)),
     function!("_unique_by", |input, keys| unique(&input, &keys)),
     function!("_min_by", |input, keys| extreme(
         &input,
@@ -135,7 +135,7 @@ fn sort(input: Value) -> Outcome {
 }
 
 /// The items, and the key of each.
-fn with_keys<'a>(items: &'a Value, keys: &'a Value) -> Outcome<(&'a Array, &'a [Value])> {
+fn with_keys<'i, 'k>(items: &'i Value, keys: &'k Value) -> Outcome<(&'i Array, &'k [Value])> {
     match (items, keys) {
         (Value::Array(items), Value::Array(keys)) => {
             Ok((items, &keys[..keys.len().min(items.len())]))
@@ -153,16 +153,30 @@ fn groups<'a>(order: &'a [Ranked], keys: &'a [Value]) -> impl Iterator<Item = &'
     order.chunk_by(|left, right| keys[left.position] == keys[right.position])
 }
 
-fn sort_by(items: &Value, keys: &Value) -> Outcome {
-    let (items, keys) = with_keys(items, keys)?;
-    Ok(items.pick(positions(&sorted_order(keys)?)))
+fn sort_by(items: &Value, key_list: Value) -> Outcome {
+    let (items, keys) = with_keys(items, &key_list)?;
+    let order = sorted_order(keys)?;
+    // The keys make room for the result.
+    drop(key_list);
+    Ok(items.pick(positions(&order)))
 }
 
-fn group_by(items: &Value, keys: &Value) -> Outcome {
-    let (items, keys) = with_keys(items, keys)?;
+fn group_by(items: &Value, key_list: Value) -> Outcome {
+    let (items, keys) = with_keys(items, &key_list)?;
     let order = sorted_order(keys)?;
-    let groups = groups(&order, keys);
-    Ok(groups.map(|group| items.pick(positions(group))).collect())
+    let mut sizes = Buffer::new();
+    for group in groups(&order, keys) {
+        or_unwind(sizes.push(group.len()));
+    }
+    // The keys make room for the result.
+    drop(key_list);
+    let mut rest = &order[..];
+    let next_group = |&size: &usize| {
+        let group;
+        (group, rest) = rest.split_at(size);
+        items.pick(positions(group))
+    };
+    Ok(sizes.iter().map(next_group).collect())
 }
 
 fn unique(items: &Value, keys: &Value) -> Outcome {

@@ -5,8 +5,6 @@ use std::fmt;
 use bstr::ByteSlice;
 use vbash_kernel::{Buffer, or_unwind};
 
-use super::Demand;
-use super::items::Items;
 use super::reader::Reader;
 use super::string::{find_special, unescape};
 use super::structure::{Step, Structure};
@@ -108,34 +106,6 @@ impl Parser {
     /// The next complete value.
     pub fn take(&mut self) -> Option<Value> {
         self.structure.ready.pop_front()
-    }
-
-    /// Lets it leave out what is not wanted of each value.
-    pub(crate) fn set_demand(&mut self, demand: Demand) {
-        if !self.structure.is_streaming {
-            self.structure.demand = demand;
-        }
-    }
-
-    /// Starts to gather values into one array. The parser may add some itself, so [`slurp`](Self::slurp) each one
-    /// that it gives before feeding it more.
-    pub(crate) fn start_slurping(&mut self) {
-        self.structure.slurped = Some(Items::new(self.structure.position));
-    }
-
-    pub(crate) fn slurp(&mut self, value: Value) {
-        if let Some(items) = &mut self.structure.slurped {
-            items.push(value);
-        }
-    }
-
-    /// What has been gathered.
-    pub(crate) fn take_slurped(&mut self) -> Array {
-        self.structure
-            .slurped
-            .take()
-            .map(Items::finish)
-            .unwrap_or_default()
     }
 
     /// Reads on in `text`, no further than the end of a value, and tells how many bytes it used. After an error, a

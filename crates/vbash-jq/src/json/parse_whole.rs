@@ -1,11 +1,41 @@
-//! Where the [`Parser`] hands over to its reader of whole values.
+//! Where the [`Parser`] works on whole values and not on tokens: reading them, and gathering them.
 
 use vbash_kernel::{Buffer, or_unwind};
 
-use super::Parser;
+use super::items::Items;
 use super::reader::next_token;
+use super::{Demand, Parser};
+use crate::{Array, Value};
 
 impl Parser {
+    /// Lets it leave out what is not wanted of each value.
+    pub(crate) fn set_demand(&mut self, demand: Demand) {
+        if !self.structure.is_streaming {
+            self.structure.demand = demand;
+        }
+    }
+
+    /// Starts to gather values into one array. The parser may add some itself, so [`slurp`](Self::slurp) each one
+    /// that it gives before feeding it more.
+    pub(crate) fn start_slurping(&mut self) {
+        self.structure.slurped = Some(Items::new(self.structure.position));
+    }
+
+    pub(crate) fn slurp(&mut self, value: Value) {
+        if let Some(items) = &mut self.structure.slurped {
+            items.push(value);
+        }
+    }
+
+    /// What has been gathered.
+    pub(crate) fn take_slurped(&mut self) -> Array {
+        self.structure
+            .slurped
+            .take()
+            .map(Items::finish)
+            .unwrap_or_default()
+    }
+
     /// Reads a value, or several items of an array, in one go. It tells whether there was one that could be.
     #[inline]
     pub(super) fn whole_values(

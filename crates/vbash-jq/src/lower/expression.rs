@@ -324,7 +324,14 @@ impl<'a> Lowerer<'a> {
 
     /// jq runs through the right operand in its outer loop, and jaq-core through the left.
     fn math(&mut self, math: Math, left: Code<'a>, right: Code<'a>) -> Result<Code<'a>> {
-        if left.is_single || right.is_single {
+        // The order cannot be seen if one operand always has one output, and can neither fail nor have an effect.
+        let is_plain = |code: &Code| {
+            matches!(
+                code.term,
+                Term::Id | Term::Var(_) | Term::Num(_) | Term::Str(..)
+            )
+        };
+        if is_plain(&left) || is_plain(&right) {
             return Ok(left.binary(BinaryOp::Math(math), right));
         }
         self.with_each(right, |_, right| {

@@ -204,7 +204,7 @@ impl Text {
         if more.is_empty() {
             return;
         }
-        if self.is_empty() && (INLINE_BYTES + 1..=STEP).contains(&more.len()) {
+        if self.is_inline() && self.is_empty() && more.len() <= STEP {
             self.0 = Storage::Exact(Exact::new(more));
             return;
         }

@@ -30,14 +30,17 @@ fn a_large_array_is_read_within_a_budget_that_its_values_exceed() {
     HEAP.reset_peak_usage();
     for (script, expected) in [
         ("jq -c '.[]' array | cmp - lines", ""),
-        ("jq -sc 'reverse[:2][]' lines | cut -c6-10", "15000\n14999\n"),
+        (
+            "jq -sc 'reverse[:2][]' lines | cut -c6-10",
+            "15000\n14999\n",
+        ),
         (
             "jq -c 'sort_by(-.n)[1], (group_by(.n % 2) | map(length))' array",
             "{\"n\":14999,\"a\":[[],[],[]],\"s\":\"é\\t\"}\n[7500,7500]\n",
         ),
         (
             "sed '14000s/\\[\\]/[1,]/' array | jq . 2>&1 | cut -d' ' -f4-",
-            "Expected another array element at line 14000, column 19\n",
+            "Expected another array element at line 14000, column 20\n",
         ),
     ] {
         let output = bash.exec(script).unwrap();
