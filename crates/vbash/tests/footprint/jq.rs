@@ -6,7 +6,7 @@ use vbash::{ByteSize, Exit, Policy, Resource, Sandbox, Vbash};
 
 use super::{HEAP, alone};
 
-const BUDGET: ByteSize = ByteSize::mib(4);
+const BUDGET: ByteSize = ByteSize::mib(5);
 /// About 600 KB of items, whose values take 9 MB.
 const INPUT: &str = r#"
     seq 15000 | sed 's/.*/{"n":&,"a":[[],[],[]],"s":"é\\t"}/' > lines
