@@ -6,7 +6,7 @@ use super::options::Settings;
 use super::session::USAGE_ERROR;
 use crate::formats::Format;
 use crate::json::{Parser, SyntaxError};
-use crate::{Array, Text, Value};
+use crate::{Array, Program, Text, Value};
 
 /// How files become values.
 #[derive(Clone, Copy)]
@@ -76,6 +76,18 @@ impl<'a> Inputs<'a> {
         }
     }
 
+    /// Lets the parser leave out what `program` cannot see.
+    pub(super) fn tailor_to(&mut self, program: &Program) {
+        let (own, mut demand) = program.demands();
+        if !self.settings.null_input {
+            demand = demand.and(&own);
+        }
+        if self.settings.slurp {
+            demand = demand.item();
+        }
+        self.parser.set_demand(demand);
+    }
+
     /// jq reads whole lines, so the line in which a value ends counts if its newline is there.
     pub(super) fn position(&self) -> (Value, u64) {
         const JQ_BUFFER: usize = 4096;
@@ -107,11 +119,11 @@ impl<'a> Inputs<'a> {
     }
 
     fn slurp(&mut self) -> Result<Next> {
-        let mut values = Array::default();
+        self.parser.start_slurping();
         loop {
             match self.next_value()? {
-                Ok(Some(value)) => values.push(value),
-                Ok(None) => return Ok(Ok(Some(values.into()))),
+                Ok(Some(value)) => self.parser.slurp(value),
+                Ok(None) => return Ok(Ok(Some(self.parser.take_slurped().into()))),
                 Err(problem) if self.settings.sequence => self
                     .cx
                     .warn(format_args!("ignoring parse error: {problem}"))?,

@@ -5,6 +5,7 @@ use std::fmt;
 use bstr::ByteSlice;
 use vbash_kernel::{Buffer, or_unwind};
 
+use super::reader::Reader;
 use super::string::{find_special, unescape};
 use super::structure::{Step, Structure};
 use crate::{Array, Number, Outcome, Text, Value, tick_bytes};
@@ -13,12 +14,13 @@ use crate::{Array, Number, Outcome, Text, Value, tick_bytes};
 const RECORD_SEPARATOR: u8 = 0x1e;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// Scanned between two ticks.
-const STEP: usize = 16 << 10;
+const STEP: usize = 64 << 10;
 
 /// Reads a stream of JSON values.
 #[derive(Default)]
 pub struct Parser {
-    structure: Structure,
+    pub(super) structure: Structure,
+    pub(super) reader: Reader,
     state: State,
     /// The start of a token that a piece ended in.
     partial: Buffer,
@@ -113,15 +115,22 @@ impl Parser {
         let has_mark = (self.lines, self.column) == (0, 0) && text.starts_with(BYTE_ORDER_MARK);
         let start = if has_mark { BYTE_ORDER_MARK.len() } else { 0 };
         let mut used = start;
+        self.reader.start_piece();
         let result = self.scan(text, &mut used);
         tick_bytes(used);
         let read = &text[start..used];
-        self.lines += memchr::memchr_iter(b'\n', read).count() as u64;
-        self.column = read
-            .rfind_byte(b'\n')
-            .map_or(self.column + read.len() as u64, |at| {
-                (read.len() - at - 1) as u64
-            });
+        self.structure.position += used as u64;
+        match read.rfind_byte(b'\n') {
+            Some(last) => {
+                self.lines += 1;
+                // With one value on each line, the only newline is the first byte.
+                if last > 0 {
+                    self.lines += memchr::memchr_iter(b'\n', &read[..last]).count() as u64;
+                }
+                self.column = (read.len() - last - 1) as u64;
+            }
+            None => self.column += read.len() as u64,
+        }
         let resumes = self.is_sequence && read.last() != Some(&RECORD_SEPARATOR);
         let advice = if resumes { " (need RS to resync)" } else { "" };
         (
@@ -174,6 +183,7 @@ impl Parser {
             match self.state {
                 State::Between => match byte {
                     b' ' | b'\n' | b'\t' | b'\r' => *at += 1,
+                    _ if self.whole_values(text, at)? => {}
                     b'[' | b']' | b'{' | b'}' | b':' | b',' => {
                         *at += 1;
                         self.structure.punctuation(byte)?;
