@@ -9,7 +9,7 @@ pub(super) use super::operator::{Comparison, Operator};
 use super::special;
 use super::syntax::{Location, Name, NameSet, Names, Sources, without_default_namespace};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Slot(pub(super) u32);
 
 /// The index of an instruction.
@@ -41,6 +41,16 @@ pub(super) enum Op {
         left: Slot,
         right: Slot,
     },
+    Subtract {
+        to: Slot,
+        left: Slot,
+        right: Slot,
+    },
+    Multiply {
+        to: Slot,
+        left: Slot,
+        right: Slot,
+    },
     Arithmetic {
         operator: Operator,
         to: Slot,
@@ -57,6 +67,15 @@ pub(super) enum Op {
     Negate {
         to: Slot,
         from: Slot,
+    },
+    /// `int`, without `--bignum`.
+    Truncate {
+        to: Slot,
+        from: Slot,
+    },
+    /// Uses a variable as a scalar, without its value.
+    Touch {
+        variable: Slot,
     },
     /// It appends in place when `to` is the first part.
     Concatenate {
@@ -104,6 +123,11 @@ pub(super) enum Op {
         to: Slot,
         index: Slot,
     },
+    /// A field's number, for which its text need not be copied.
+    GetFieldNumber {
+        to: Slot,
+        index: Slot,
+    },
     /// For `--lint`, after a `GetField`.
     CheckField {
         value: Slot,
@@ -136,6 +160,13 @@ pub(super) enum Op {
         array: Slot,
         key: Slot,
         operand: Slot,
+    },
+    /// `array[key] = array[key] parts`, in place. The first of `parts` is not one: it is an idle temporary, which may
+    /// still share the element's string.
+    AppendToElement {
+        array: Slot,
+        key: Slot,
+        parts: List,
     },
     /// `array[key]++`, or `--`.
     StepElement {
@@ -204,6 +235,17 @@ pub(super) enum Op {
 }
 
 impl Op {
+    /// Whether it can run one of the program's functions.
+    pub(super) fn may_call(&self) -> bool {
+        match self {
+            Self::Call { .. } | Self::CallIndirect { .. } => true,
+            // An order can be a function, and the next file starts with BEGINFILE.
+            Self::StartLoop { .. } | Self::Getline { .. } => true,
+            Self::Builtin { builtin, .. } => matches!(builtin, Builtin::Asort | Builtin::Asorti),
+            _ => false,
+        }
+    }
+
     pub(super) fn target_mut(&mut self) -> Option<&mut Address> {
         match self {
             Self::Jump { target }
@@ -222,8 +264,6 @@ impl Op {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Access {
     Scalar,
-    /// The scalar itself rather than a copy, so that it can be extended in place and put back.
-    Take,
     Subarray,
     /// A subarray, or an empty one that is no part of the array if the element is missing.
     SubarrayIfAny,
@@ -252,7 +292,7 @@ pub(super) enum Origin {
 pub(super) struct Function {
     pub(super) entry: Address,
     pub(super) parameter_count: usize,
-    /// Its parameters, and then its temporaries.
+    /// What a call puts aside: its parameters, and then those temporaries that need it.
     pub(super) slots: Vec<Slot>,
 }
 
@@ -278,6 +318,8 @@ pub(super) struct Program {
     /// In the order of `functions`.
     pub(super) function_names: NameSet,
     pub(super) entries: Entries,
+    /// The pattern of the only main rule, if that is a regular expression: other records need only be counted.
+    pub(super) filter: Option<Slot>,
     /// A global variable's slot is the index of its name.
     pub(super) names: Names,
     /// What each slot starts with, and its name unless it is a constant or a temporary.

@@ -58,16 +58,23 @@ fn remainder(left: f64, right: f64) -> f64 {
 pub(super) struct Comparison(u8);
 
 impl Comparison {
-    pub(super) const LESS: Self = Self(1);
-    pub(super) const EQUAL: Self = Self(2);
+    pub(super) const LESS: Self = Self(2);
+    pub(super) const EQUAL: Self = Self(8);
     pub(super) const GREATER: Self = Self(4);
-    const UNORDERED: Self = Self(8);
+    const UNORDERED: Self = Self(1);
     pub(super) const LESS_OR_EQUAL: Self = Self(Self::LESS.0 | Self::EQUAL.0);
     pub(super) const GREATER_OR_EQUAL: Self = Self(Self::GREATER.0 | Self::EQUAL.0);
     pub(super) const NOT_EQUAL: Self = Self::EQUAL.negated();
 
     pub(super) const fn negated(self) -> Self {
         Self(!self.0)
+    }
+
+    /// The outcomes' bits are in an order that lets this do without a branch.
+    #[inline(always)]
+    pub(super) fn holds_between(self, left: f64, right: f64) -> bool {
+        let outcome = u8::from(left <= right) + 2 * u8::from(left >= right);
+        self.0 >> outcome & 1 != 0
     }
 
     #[inline]

@@ -9,6 +9,7 @@ use super::address::RangeState;
 use super::input::{Lines, Space};
 use super::output::Destination;
 use super::program::{Action, Program, Substitution, Target};
+use super::skip::Skipper;
 use super::{Settings, escapes};
 
 const DEFAULT_LINE_LENGTH: usize = 70;
@@ -73,6 +74,7 @@ impl<'a> Machine<'a> {
         for name in &self.program.inputs {
             self.line_sources.push(self.open(name)?);
         }
+        let mut skipper = Skipper::new(self.program).filter(|_| !self.settings.is_unbuffered);
         while self.read_line()? {
             if self.lines.number == 1 {
                 self.start_stream()?;
@@ -82,6 +84,11 @@ impl<'a> Machine<'a> {
                     self.cx.set_status(status);
                 }
                 break;
+            }
+            if let Some(skipper) = &mut skipper {
+                self.print_appended()?;
+                let prints = !self.is_quiet();
+                skipper.skip(&mut self.lines, &self.ranges, prints)?;
             }
         }
         self.lines.close()?;
@@ -304,8 +311,13 @@ impl<'a> Machine<'a> {
     }
 
     #[inline]
+    fn is_quiet(&self) -> bool {
+        self.settings.is_quiet || self.program.is_quiet
+    }
+
+    #[inline]
     fn print_unless_quiet(&self) -> Result<()> {
-        if self.settings.is_quiet || self.program.is_quiet {
+        if self.is_quiet() {
             Ok(())
         } else {
             self.print_to(&self.lines.out)
@@ -349,8 +361,16 @@ impl<'a> Machine<'a> {
         self.appended.push(Appended::Line(copy))
     }
 
-    #[inline]
+    #[inline(always)]
     fn print_appended(&mut self) -> Result<()> {
+        if self.appended.is_empty() && !self.settings.is_unbuffered {
+            return Ok(());
+        }
+        self.print_appended_and_flush()
+    }
+
+    #[inline(never)]
+    fn print_appended_and_flush(&mut self) -> Result<()> {
         for appended in self.appended.iter() {
             tick()?;
             match appended {

@@ -33,7 +33,7 @@ pub(super) struct Lines<'a> {
     waiting: &'a [Vec<u8>],
     input: Option<Input>,
     /// The file that `input` reads, which is past `name` once the end of that has been looked beyond.
-    input_name: Rc<[u8]>,
+    pub(super) input_name: Rc<[u8]>,
     /// The file that the current line is from.
     pub(super) name: Rc<[u8]>,
     pub(super) number: u64,
@@ -93,6 +93,35 @@ impl<'a> Lines<'a> {
                 return Ok(false);
             }
         }
+    }
+
+    pub(super) fn terminator(&self) -> u8 {
+        self.settings.terminator()
+    }
+
+    /// The bytes that have been read ahead, and their offset in what was read of their file.
+    pub(super) fn at_hand(&self) -> (&[u8], u64) {
+        let Some(input) = &self.input else {
+            return (b"", 0);
+        };
+        let text = input.buffered();
+        (text, input.total_read() - text.len() as u64)
+    }
+
+    /// Moves past `len` bytes at hand, which are whole lines, and counts those.
+    pub(super) fn pass_over(&mut self, len: usize, prints: bool) -> Result<usize> {
+        let Some(input) = self.input.as_mut().filter(|_| len > 0) else {
+            return Ok(0);
+        };
+        let text = &input.buffered()[..len];
+        tick_bytes(len)?;
+        if prints {
+            self.out.start_line()?.write(text)?;
+        }
+        let count = bytecount::count(text, self.settings.terminator());
+        input.consume(len);
+        self.number += count as u64;
+        Ok(count)
     }
 
     fn read_error(&self, error: Error) -> Error {

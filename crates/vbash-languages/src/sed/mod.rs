@@ -8,6 +8,7 @@ mod output;
 mod parser;
 mod program;
 mod rewrite;
+mod skip;
 mod substitute;
 
 use vbash_toolkit::framework::Command;

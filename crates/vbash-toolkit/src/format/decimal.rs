@@ -5,6 +5,20 @@ use std::cmp::Ordering;
 use num_bigint::BigUint;
 use smallvec::SmallVec;
 
+/// The decimal digits that a bit is worth, times two to the power of 32.
+const LOG10_2_SCALED: i64 = (std::f64::consts::LOG10_2 * (1u64 << 32) as f64) as i64;
+
+/// Those that 64 bits hold.
+const POWERS_OF_FIVE: [u64; 28] = {
+    let mut powers = [1; 28];
+    let mut index = 1;
+    while index < powers.len() {
+        powers[index] = 5 * powers[index - 1];
+        index += 1;
+    }
+    powers
+};
+
 /// `mantissa` times two to the power of `exponent`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Binary {
@@ -28,7 +42,7 @@ impl Binary {
     pub(super) fn with_significant(self, count: usize) -> Decimal {
         let top_bit = self.mantissa.max(1).ilog2() as i32 + self.exponent;
         // The number's own exponent is this or one more.
-        let estimate = (f64::from(top_bit) * std::f64::consts::LOG10_2).floor() as i64;
+        let estimate = (i64::from(top_bit) * LOG10_2_SCALED) >> 32;
         let places = (count.min(i32::MAX as usize) as i64) - 1 - estimate;
         let decimal = self.rounded(places);
         if decimal.digits.len() > count {
@@ -43,6 +57,9 @@ impl Binary {
         let places = places.min(i64::from(-self.exponent).max(0)) as i32;
         let digits: SmallVec<_> = match self.scale_small(places) {
             Some(0) => SmallVec::new(),
+            Some(small) if small <= u64::MAX.into() => {
+                SmallVec::from_slice(itoa::Buffer::new().format(small as u64).as_bytes())
+            }
             Some(small) => SmallVec::from_slice(itoa::Buffer::new().format(small).as_bytes()),
             None => self
                 .scale_big(places)
@@ -62,6 +79,16 @@ impl Binary {
     /// The number times ten to the power of `places`, rounded, if 128 bits can work that out.
     fn scale_small(self, places: i32) -> Option<u128> {
         let twos = self.exponent + places;
+        // Most numbers need only a product, which cannot overflow, and a shift.
+        if let Some(&fives) = POWERS_OF_FIVE.get(places as usize)
+            && (-127..0).contains(&twos)
+        {
+            let numerator = u128::from(self.mantissa) * u128::from(fives);
+            let quotient = numerator >> -twos;
+            let remainder = numerator << (128 + twos);
+            let carry = rounds_up(remainder.cmp(&(1 << 127)), quotient % 2 == 1);
+            return Some(quotient + u128::from(carry));
+        }
         let power = |base: u128, exponent: i32| base.checked_pow(exponent.max(0).unsigned_abs());
         let numerator = u128::from(self.mantissa)
             .checked_mul(power(5, places)?)?

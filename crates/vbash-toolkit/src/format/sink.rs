@@ -33,7 +33,11 @@ impl Sink for Buffer {
 impl Sink for &Output {
     #[inline]
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        self.write(bytes)
+        match *bytes {
+            // A length that is known spares the call of `memcpy`.
+            [byte] => self.byte(byte),
+            _ => self.write(bytes),
+        }
     }
 }
 

@@ -4,9 +4,10 @@ use vbash_kernel::Result;
 
 use super::Compiler;
 use super::place::Place;
-use crate::awk::builtin::{Builtin, Role};
+use crate::awk::builtin::{Builtin, Math, Role};
 use crate::awk::bytecode::{Access, Comparison, Op, Origin, Slot};
 use crate::awk::data::Value;
+use crate::awk::special;
 use crate::awk::syntax::{Expression, ExpressionId, Name};
 
 impl Compiler<'_, '_> {
@@ -31,7 +32,10 @@ impl Compiler<'_, '_> {
                 "{place}: warning: function `{shown}' called with more arguments than declared"
             ))?;
         }
+        let live_count = self.temporaries.live_count();
         let mut slots = self.arguments(arguments)?;
+        // The call reads its arguments first, so they need not outlast it.
+        self.temporaries.release(live_count);
         slots.truncate(parameter_count);
         let arguments = self.list(&slots);
         self.emit(Op::Call {
@@ -90,6 +94,13 @@ impl Compiler<'_, '_> {
         if let (Builtin::Sub | Builtin::Gsub, [operands @ .., target]) = (builtin, arguments) {
             return self.substitute(builtin, operands, *target, to);
         }
+        if let (Builtin::Math(Math::Int), [number]) = (builtin, arguments)
+            && !self.mode.is_bignum
+        {
+            let from = self.numeric_operand(*number)?;
+            self.emit(Op::Truncate { to, from });
+            return Ok(());
+        }
         let slots = self.builtin_operands(builtin, arguments)?;
         let arguments = self.list(&slots);
         self.emit(Op::Builtin {
@@ -134,7 +145,13 @@ impl Compiler<'_, '_> {
             )));
         }
         let mut slots = self.builtin_operands(builtin, operands)?;
-        let (place, text, count) = (self.place(target)?, self.temporary(), self.temporary());
+        let place = self.place(target)?;
+        let count = self.own_slot();
+        let text = match place {
+            Place::Variable(variable) if self.is_ordinary(variable) => variable,
+            Place::Field(_) => self.own_slot(),
+            _ => self.temporary(),
+        };
         self.load(place, text);
         slots.push(text);
         let arguments = self.list(&slots);
@@ -164,7 +181,20 @@ impl Compiler<'_, '_> {
             Some(target) => self.place(target)?,
             None => Place::Field(self.constant(Value::Number(0.0))),
         };
-        let (status, line) = (self.temporary(), self.temporary());
+        if let Place::Variable(variable) = place
+            && self.is_ordinary(variable)
+        {
+            // It comes into being even if nothing is read.
+            self.emit(Op::Touch { variable });
+            self.emit(Op::Getline {
+                origin,
+                name,
+                status: to,
+                line: variable,
+            });
+            return Ok(());
+        }
+        let (status, line) = (self.own_slot(), self.temporary());
         // The target comes into being even if nothing is read. With lint, that would count as reading a variable.
         match place {
             Place::Variable(_) if self.may_lint() => {}
@@ -181,9 +211,17 @@ impl Compiler<'_, '_> {
         Ok(())
     }
 
+    /// Whether it is a variable that an instruction may assign to with no further step.
+    fn is_ordinary(&self, slot: Slot) -> bool {
+        let is_variable = self.program.slots[slot.0 as usize].1.is_some();
+        is_variable && slot.0 as usize >= special::NAMES.len() && !self.may_lint()
+    }
+
     /// Stores `value` if `outcome` is above zero, and gives `outcome` as the result.
     fn store_if_positive(&mut self, outcome: Slot, place: Option<Place>, value: Slot, to: Slot) {
-        if let Some(place) = place {
+        if let Some(place) = place
+            && !matches!(place, Place::Variable(variable) if variable == value)
+        {
             let (zero, target) = (self.constant(Value::Number(0.0)), self.label());
             self.emit(Op::JumpIfOrdered {
                 comparison: Comparison::LESS_OR_EQUAL,

@@ -17,11 +17,54 @@ impl Compiler<'_, '_> {
             Expression::String(ref text) => Ok(self.constant(Value::String(text.clone()))),
             Expression::TypedRegex(ref text) => self.regex(text),
             Expression::Variable(name) if name.0 != special::NF.0 => self.variable(name),
-            _ => {
-                let to = self.temporary();
-                self.evaluate(id, to).map(|()| to)
-            }
+            _ => self.evaluate_aside(id),
         }
+    }
+
+    /// Puts the value in a new temporary.
+    fn evaluate_aside(&mut self, id: ExpressionId) -> Result<Slot> {
+        let is_pooled = self.may_be_copy(id);
+        let to = if is_pooled {
+            self.pooled_slot()
+        } else {
+            self.own_slot()
+        };
+        // It is written last, so the calls before that need not save it.
+        self.evaluate(id, to)?;
+        self.keep_live(to, is_pooled);
+        Ok(to)
+    }
+
+    /// Whether the value may be a string that a variable or an element has too.
+    fn may_be_copy(&self, mut id: ExpressionId) -> bool {
+        use Expression::*;
+        while let Group(items) = &self.tree[id].kind
+            && let [only] = items[..]
+        {
+            id = only;
+        }
+        match self.tree[id].kind {
+            Variable(name) => name.0 != special::NF.0,
+            Element { .. } | Assign { .. } | Conditional { .. } | Call(..) | IndirectCall(..) => true,
+            _ => false,
+        }
+    }
+
+    /// An operand of which only the number matters.
+    pub(super) fn numeric_operand(&mut self, id: ExpressionId) -> Result<Slot> {
+        let node = &self.tree[id];
+        let index = match node.kind {
+            Expression::Field(index) if !self.mode.is_bignum && !self.may_lint() => index,
+            _ => return self.operand(id),
+        };
+        let to = self.own_slot();
+        self.scoped(node.location, |this| {
+            let index = this.operand(index)?;
+            this.emit(Op::GetFieldNumber { to, index });
+            Ok(())
+        })?;
+        self.keep_live(to, false);
+        Ok(to)
     }
 
     /// Copies a variable that may change before the instruction that reads it runs.
@@ -131,7 +174,9 @@ impl Compiler<'_, '_> {
                     from: this.operand(operand)?,
                 },
                 Arithmetic(operator, left, right) => {
-                    let (left, right) = this.pair(left, right)?;
+                    let left = this.numeric_operand(left)?;
+                    let left = this.preserve(left, this.tree[right].has_effects);
+                    let right = this.numeric_operand(right)?;
                     this.arithmetic(operator, to, left, right)
                 }
                 Concatenate(..) => {
@@ -166,6 +211,8 @@ impl Compiler<'_, '_> {
                 right,
             },
             Operator::Add => Op::Add { to, left, right },
+            Operator::Subtract => Op::Subtract { to, left, right },
+            Operator::Multiply => Op::Multiply { to, left, right },
             _ => Op::Arithmetic {
                 operator,
                 to,
@@ -220,10 +267,7 @@ impl Compiler<'_, '_> {
             } => self.assign(target, operator, value, None),
             Expression::Step { target, step, .. } => self.step(target, step, true, None),
             // A variable that stands alone is still read, which makes it a scalar.
-            _ => {
-                let to = self.temporary();
-                self.evaluate(id, to)
-            }
+            _ => self.evaluate_aside(id).map(drop),
         }
     }
 
@@ -266,6 +310,20 @@ impl Compiler<'_, '_> {
                     pattern,
                     is_negated,
                 } => {
+                    // A constant pattern has no effects that could change the record.
+                    if this.is_record(text)
+                        && !this.may_lint()
+                        && let Regex(source) = &this.tree[pattern].kind
+                    {
+                        let pattern = this.regex(source)?;
+                        let when = when != is_negated;
+                        this.emit(Op::JumpIfRecordMatch {
+                            pattern,
+                            when,
+                            target,
+                        });
+                        return Ok(());
+                    }
                     let text = this.operand(text)?;
                     let text = this.preserve(text, this.tree[pattern].has_effects);
                     Op::JumpIfMatch {

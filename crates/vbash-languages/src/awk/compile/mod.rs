@@ -3,11 +3,12 @@
 mod call;
 mod expression;
 mod place;
-
 mod statement;
+mod temporaries;
 
 use vbash_toolkit::framework::prelude::*;
 
+use self::temporaries::Temporaries;
 use super::bytecode::{Address, Entries, Function, List, Op, Program, Slot};
 use super::data::Value;
 use super::mode::{Lint, Mode};
@@ -26,9 +27,9 @@ struct Compiler<'a, 't> {
     location: Location,
     /// The function that is being compiled.
     function: Option<&'t Definition>,
-    /// The slots of the function or phase that is being compiled: parameters, then temporaries.
-    frame: Vec<Slot>,
-    frame_in_use: usize,
+    /// Its slots.
+    parameters: Vec<Slot>,
+    temporaries: Temporaries,
     break_label: Option<Label>,
     continue_label: Option<Label>,
 }
@@ -52,8 +53,8 @@ pub(super) fn compile(cx: &Context, mode: Mode, tree: &Tree) -> Result<Program> 
         labels: Vec::new(),
         location: Location::default(),
         function: None,
-        frame: Vec::new(),
-        frame_in_use: 0,
+        parameters: Vec::new(),
+        temporaries: Temporaries::default(),
         break_label: None,
         continue_label: None,
     };
@@ -84,7 +85,7 @@ impl<'t> Compiler<'_, 't> {
             return Ok(None);
         }
         // Phases have their own temporaries, because a `getline` runs BEGINFILE in the middle of an expression.
-        (self.frame, self.frame_in_use) = (Vec::new(), 0);
+        self.temporaries = Temporaries::default();
         let entry = self.here();
         rules.try_for_each(|rule| self.rule(rule))?;
         self.emit(if phase == Phase::Rules {
@@ -124,16 +125,19 @@ impl<'t> Compiler<'_, 't> {
     fn function(&mut self, name: Name, definition: &'t Definition) -> Result<()> {
         self.check_definition(name, definition)?;
         let (entry, parameter_count) = (self.here(), definition.parameters.len());
-        self.frame = definition
+        // A call overwrites them, and does so fastest if they are numbers.
+        self.parameters = definition
             .parameters
             .iter()
-            .map(|&name| self.add_slot(Value::default(), Some(name)))
+            .map(|&name| self.add_slot(Value::Number(0.0), Some(name)))
             .collect();
-        (self.function, self.frame_in_use) = (Some(definition), parameter_count);
+        self.function = Some(definition);
+        self.temporaries = Temporaries::default();
         self.statement(definition.body)?;
         let value = self.constant(Value::Unassigned);
         self.emit(Op::Return { value });
-        let slots = std::mem::take(&mut self.frame);
+        let mut slots = std::mem::take(&mut self.parameters);
+        slots.extend(&self.temporaries.saved);
         self.program.functions.push(Function {
             entry,
             parameter_count,
@@ -200,10 +204,25 @@ impl<'t> Compiler<'_, 't> {
         for target in self.program.ops.iter_mut().filter_map(Op::target_mut) {
             *target = self.labels[target.0 as usize];
         }
+        self.program.filter = self.filter();
         self.program
     }
 
+    /// The pattern that the main rules start with, if they do nothing for a record that fails it.
+    fn filter(&self) -> Option<Slot> {
+        let op = |address: Address| self.program.ops[address.0 as usize];
+        match op(self.program.entries.rules?) {
+            Op::JumpIfRecordMatch {
+                pattern,
+                when: false,
+                target,
+            } if matches!(op(target), Op::Next) => Some(pattern),
+            _ => None,
+        }
+    }
+
     fn emit(&mut self, op: Op) {
+        self.save_for(&op);
         self.program.ops.push(op);
         self.program.locations.push(self.location);
     }
@@ -244,16 +263,6 @@ impl<'t> Compiler<'_, 't> {
         self.emit(Op::Copy { to, from });
     }
 
-    /// A slot that is free until the enclosing [`scoped`](Self::scoped) ends.
-    fn temporary(&mut self) -> Slot {
-        if self.frame_in_use == self.frame.len() {
-            let slot = self.add_slot(Value::default(), None);
-            self.frame.push(slot);
-        }
-        self.frame_in_use += 1;
-        self.frame[self.frame_in_use - 1]
-    }
-
     /// Compiles one node: its instructions get `location`, and its temporaries are free afterwards.
     fn scoped(
         &mut self,
@@ -261,12 +270,11 @@ impl<'t> Compiler<'_, 't> {
         body: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         tick()?;
-        let outer = (
-            self.frame_in_use,
-            std::mem::replace(&mut self.location, location),
-        );
+        let live_count = self.temporaries.live_count();
+        let outer = std::mem::replace(&mut self.location, location);
         body(self)?;
-        (self.frame_in_use, self.location) = outer;
+        self.location = outer;
+        self.temporaries.release(live_count);
         Ok(())
     }
 
@@ -275,7 +283,7 @@ impl<'t> Compiler<'_, 't> {
             .function
             .and_then(|function| function.parameters.get_index_of(&name))
         {
-            return Ok(self.frame[index]);
+            return Ok(self.parameters[index]);
         }
         if self.tree.functions.contains_key(&name) {
             return Err(self.error(format_args!(

@@ -64,6 +64,9 @@ impl Compiler<'_, '_> {
 
     /// An operand that may be an array.
     pub(super) fn reference(&mut self, id: ExpressionId, access: Access) -> Result<Slot> {
+        if let Expression::Field(_) = self.tree[id].kind {
+            return self.operand(id);
+        }
         match self.place(id)? {
             Place::Variable(variable) => Ok(variable),
             place => {
@@ -78,14 +81,15 @@ impl Compiler<'_, '_> {
         if let [only] = subscripts {
             return self.operand(*only);
         }
-        let to = self.temporary();
         let parts: Vec<Slot> = self
             .operands(subscripts)?
             .into_iter()
             .flat_map(|part| [special::SUBSEP, part])
             .collect();
         let parts = self.list(&parts[1..]);
+        let to = self.own_slot();
         self.emit(Op::Concatenate { to, parts });
+        self.keep_live(to, false);
         Ok(to)
     }
 
@@ -152,10 +156,13 @@ impl Compiler<'_, '_> {
                 self.evaluate(value, home).map(|()| (place, home))?
             }
             (None, Expression::Element { .. }) if self.is_append(target, value)? => {
-                self.append(target, value)?
+                return self.append(target, value, result);
             }
             _ => {
-                let value = self.operand(value)?;
+                let value = match operator {
+                    Some(_) => self.numeric_operand(value)?,
+                    None => self.operand(value)?,
+                };
                 let value = self.preserve(value, self.tree[target].has_effects);
                 let place = self.place(target)?;
                 let Some(operator) = operator else {
@@ -235,14 +242,21 @@ impl Compiler<'_, '_> {
         Ok(parts.len() > 1 && !self.tree[value].has_effects && self.is_same(target, parts[0])?)
     }
 
-    fn append(&mut self, target: ExpressionId, value: ExpressionId) -> Result<(Place, Slot)> {
-        let (place, to) = (self.place(target)?, self.temporary());
+    fn append(&mut self, target: ExpressionId, value: ExpressionId, result: Option<Slot>) -> Result<()> {
+        // It is the one that a test of the element has most likely used.
+        let idle = self.temporary();
+        let place = self.place(target)?;
+        let Place::Element { array, key } = place else {
+            unreachable!("the target is an element")
+        };
         let mut slots = self.operands(&self.parts(value)[1..])?;
-        slots.insert(0, to);
-        self.access(place, Access::Take, to);
+        slots.insert(0, idle);
         let parts = self.list(&slots);
-        self.emit(Op::Concatenate { to, parts });
-        Ok((place, to))
+        self.emit(Op::AppendToElement { array, key, parts });
+        if let Some(to) = result {
+            self.load(place, to);
+        }
+        Ok(())
     }
 
     fn is_same(&self, left: ExpressionId, right: ExpressionId) -> Result<bool> {

@@ -1,104 +1,23 @@
 //! Arrays: a vector for the small integer keys, and a hash table for the rest.
 
 use std::cell::RefCell;
-use std::hash::{Hash, Hasher};
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use indexmap::map::RawEntryApiV1;
+use indexmap::map::raw_entry_v1::RawEntryMut;
 use vbash_kernel::{Buffer, Error, Lease, Result, tick, tick_bytes};
 
-use super::value::exact_integer;
-use super::{Conversion, Text, Value};
+use super::key::spelled_integer;
+use super::{Conversion, Key, Text, Value};
 
 /// Dropping an array recurses into its subarrays.
 const MAX_DEPTH: usize = 500;
-/// Integer keys have at most this many digits, so that a number holds each one exactly.
-const MAX_KEY_DIGITS: usize = 15;
 /// What one place in the hash table takes: the entry, its hash and its index.
 const HASHED_SIZE: usize = size_of::<(Key, Value)>() + 3 * size_of::<usize>();
 
 pub(in crate::awk) type Array = Rc<RefCell<Table>>;
-
-/// A subscript. Text that is how an integer prints is that integer.
-#[derive(Clone, PartialEq, Eq)]
-pub(in crate::awk) enum Key {
-    Integer(i64),
-    Text(Text),
-}
-
-impl Key {
-    #[inline]
-    pub(in crate::awk) fn new(value: &Value, conversion: &Conversion) -> Result<Self> {
-        if let Value::Number(number) = value
-            && let Some(integer) = exact_integer(*number)
-            && integer.unsigned_abs() < 10u64.pow(MAX_KEY_DIGITS as u32)
-        {
-            return Ok(Self::Integer(integer));
-        }
-        if let Value::Index { integer, .. } = value {
-            return Ok(Self::Integer(*integer));
-        }
-        let text = conversion.text(value)?;
-        tick_bytes(text.len())?;
-        Ok(text.into())
-    }
-
-    pub(in crate::awk) fn named(name: impl AsRef<[u8]>) -> Result<Self> {
-        Text::new(name.as_ref()).map(Self::from)
-    }
-
-    pub(in crate::awk) fn text(&self) -> Result<Text> {
-        match self {
-            Self::Integer(integer) => Text::new(itoa::Buffer::new().format(*integer).as_bytes()),
-            Self::Text(text) => Ok(text.clone()),
-        }
-    }
-
-    #[inline]
-    fn index(&self) -> Option<usize> {
-        if let Self::Integer(integer) = self {
-            usize::try_from(*integer).ok()
-        } else {
-            None
-        }
-    }
-}
-
-impl From<Text> for Key {
-    #[inline]
-    fn from(text: Text) -> Self {
-        let (sign, digits) = match &*text {
-            b"0" => return Self::Integer(0),
-            [b'-', b'1'..=b'9', ..] => (-1, &text[1..]),
-            [b'1'..=b'9', ..] => (1, &text[..]),
-            _ => return Self::Text(text),
-        };
-        if digits.len() > MAX_KEY_DIGITS || !digits.iter().all(u8::is_ascii_digit) {
-            return Self::Text(text);
-        }
-        Self::Integer(
-            sign * digits
-                .iter()
-                .fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')),
-        )
-    }
-}
-
-impl From<usize> for Key {
-    fn from(index: usize) -> Self {
-        Self::Integer(index as i64)
-    }
-}
-
-impl Hash for Key {
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        match self {
-            Self::Integer(integer) => integer.hash(state),
-            Self::Text(text) => text.hash(state),
-        }
-    }
-}
 
 #[derive(Default)]
 pub(in crate::awk) struct Table {
@@ -143,12 +62,98 @@ impl Table {
         }
     }
 
-    /// Notes what kind of value the next subscript is made of.
-    #[inline]
-    pub(in crate::awk) fn note_subscript(&mut self, subscript: &Value) {
+    /// Whether `subscript` has an element.
+    #[inline(always)]
+    pub(in crate::awk) fn contains(&self, subscript: &Value, conversion: &Conversion) -> Result<bool> {
+        if let Value::Number(number) = subscript
+            && let Some(index) = self.dense_index(*number)
+        {
+            return Ok(self.dense[index].is_some());
+        }
+        match subscript {
+            Value::String(text) | Value::Input(text) if spelled_integer(text).is_none() => {
+                text.tick()?;
+                let hash = self.hashed.hasher().hash_one(text);
+                let entries = self.hashed.raw_entry_v1();
+                Ok(entries.index_from_hash(hash, |key| key.is(text)).is_some())
+            }
+            _ => Ok(self.get(&Key::new(subscript, conversion)?).is_some()),
+        }
+    }
+
+    #[inline(always)]
+    fn dense_index(&self, number: f64) -> Option<usize> {
+        let index = number as u32;
+        let is_dense = f64::from(index) == number && (index as usize) < self.dense.len();
+        is_dense.then_some(index as usize)
+    }
+
+    /// The element that a program's `subscript` stands for, which is created if it is missing.
+    #[inline(always)]
+    pub(in crate::awk) fn subscript(
+        &mut self,
+        subscript: &Value,
+        conversion: &Conversion,
+    ) -> Result<&mut Value> {
+        if let Value::Number(number) = subscript
+            && let Some(index) = self.dense_index(*number)
+            && self.dense[index].is_some()
+        {
+            return Ok(self.dense[index].get_or_insert_default());
+        }
         if self.len() == 0 {
             self.has_input_keys = matches!(subscript, Value::Input(_));
         }
+        match subscript {
+            Value::String(text) | Value::Input(text) => self.text_element(text),
+            _ => self.converted_element(subscript, conversion),
+        }
+    }
+
+    #[inline(never)]
+    fn converted_element(&mut self, subscript: &Value, conversion: &Conversion) -> Result<&mut Value> {
+        self.element(Key::new(subscript, conversion)?)
+    }
+
+    /// It makes a key only for a new element.
+    #[inline(never)]
+    fn text_element(&mut self, text: &Text) -> Result<&mut Value> {
+        if let Some(integer) = spelled_integer(text) {
+            return self.element(Key::Integer(integer));
+        }
+        text.tick()?;
+        self.reserve_hashed()?;
+        let hash = self.hashed.hasher().hash_one(text);
+        let entries = self.hashed.raw_entry_mut_v1();
+        Ok(match entries.from_hash(hash, |key| key.is(text)) {
+            RawEntryMut::Occupied(entry) => entry.into_mut(),
+            RawEntryMut::Vacant(entry) => {
+                let key = Key::Text(text.clone());
+                entry.insert_hashed_nocheck(hash, key, Value::default()).1
+            }
+        })
+    }
+
+    /// Leaves only the elements 1 to `count`, which `assign` must overwrite, given each one's offset. Their old values
+    /// are there for their allocations.
+    #[inline(always)]
+    pub(in crate::awk) fn refill(
+        &mut self,
+        count: usize,
+        mut assign: impl FnMut(usize, &mut Value) -> Result<()>,
+    ) -> Result<()> {
+        if !self.hashed.is_empty() {
+            self.clear();
+        }
+        self.dense.resize(count + 1, None)?;
+        self.dense[0] = None;
+        self.dense_count = count;
+        self.has_input_keys = false;
+        for (offset, place) in self.dense[1..].iter_mut().enumerate() {
+            tick()?;
+            assign(offset, place.get_or_insert_default())?;
+        }
+        Ok(())
     }
 
     /// The element, which is created if it is missing.
@@ -176,6 +181,10 @@ impl Table {
     fn extend_dense(&mut self, last: usize) -> Result<()> {
         for index in self.dense.len()..=last {
             tick()?;
+            if self.hashed.is_empty() {
+                self.dense.push(None)?;
+                continue;
+            }
             let moved = self.hashed.swap_remove(&Key::from(index));
             self.dense_count += usize::from(moved.is_some());
             self.dense.push(moved)?;
@@ -184,13 +193,26 @@ impl Table {
     }
 
     fn hashed_element(&mut self, key: Key) -> Result<&mut Value> {
-        if self.hashed.len() == self.hashed.capacity() {
-            let additional = self.hashed.len().max(3);
-            self.lease
-                .resize(2 * size_of::<Self>() + (self.hashed.len() + additional) * HASHED_SIZE)?;
-            self.hashed.reserve_exact(additional);
-        }
+        self.reserve_hashed()?;
         Ok(self.hashed.entry(key).or_default())
+    }
+
+    /// Makes room for one more entry.
+    #[inline(always)]
+    fn reserve_hashed(&mut self) -> Result<()> {
+        if self.hashed.len() < self.hashed.capacity() {
+            return Ok(());
+        }
+        self.grow_hashed()
+    }
+
+    #[cold]
+    fn grow_hashed(&mut self) -> Result<()> {
+        let additional = self.hashed.len().max(3);
+        self.lease
+            .resize(2 * size_of::<Self>() + (self.hashed.len() + additional) * HASHED_SIZE)?;
+        self.hashed.reserve_exact(additional);
+        Ok(())
     }
 
     pub(in crate::awk) fn remove(&mut self, key: &Key) -> Option<Value> {

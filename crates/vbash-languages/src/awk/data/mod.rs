@@ -2,16 +2,24 @@
 
 mod array;
 mod big;
+mod builder;
+mod conversion;
+mod inline;
+mod key;
 mod number;
 mod printf;
+pub(super) mod scan;
 mod text;
 mod undecided;
 mod value;
 
-pub(super) use array::{Array, Key, Table};
+pub(super) use array::{Array, Table};
+pub(super) use key::Key;
 pub(super) use big::{Big, EXACT_LIMIT, leading_integer};
-pub(super) use number::{Numerals, leading_number, radix_number};
+pub(super) use builder::Builder;
+pub(super) use number::{Numerals, leading_number, radix_number, truncate};
 pub(super) use printf::printf;
 pub(super) use text::{Text, character_len, count_characters};
 pub(super) use undecided::Undecided;
-pub(super) use value::{Conversion, Reflection, Value};
+pub(super) use conversion::Conversion;
+pub(super) use value::{Reflection, Value};

@@ -1,7 +1,10 @@
 //! Reading numbers from text.
 
+use std::ops::Range;
+
 use vbash_toolkit::format::{Float, is_space};
 
+use super::{EXACT_LIMIT, Text, scan};
 use crate::awk::mode::Mode;
 
 /// A `f64` holds any integer of this many digits, so dividing it by a power of ten rounds correctly.
@@ -31,14 +34,47 @@ impl Numerals {
         }
     }
 
+    /// The number that a `part` of `text` starts with, or zero.
+    #[inline(always)]
+    pub(in crate::awk) fn number(self, text: &[u8], part: Range<usize>) -> f64 {
+        if let Self::Decimal = self
+            && let Some(integer) = scan::small_integer(text, part.clone())
+        {
+            return integer.into();
+        }
+        self.leading(&text[part]).map_or(0.0, |(number, _)| number)
+    }
+
+    /// The number that `text` is, apart from any space around it.
+    #[inline(always)]
+    pub(super) fn whole(self, text: &Text) -> Option<f64> {
+        if let Self::Decimal = self
+            && let Some(integer) = text.small_integer()
+        {
+            return Some(integer.into());
+        }
+        let (number, rest) = self.leading(text)?;
+        rest.iter().all(|&byte| is_space(byte)).then_some(number)
+    }
+
     /// The number that `text` starts with, and the text after it.
-    #[inline]
+    #[inline(never)]
     pub(super) fn leading(self, text: &[u8]) -> Option<(f64, &[u8])> {
         match self {
             Self::Decimal => leading_number(text),
             Self::AnyRadix => radix_number(text),
             Self::Posix => posix_number(text),
         }
+    }
+}
+
+/// `f64::trunc`, which is a call into the C library on processors that are not known to have the instruction.
+#[inline(always)]
+pub(in crate::awk) fn truncate(number: f64) -> f64 {
+    if number.abs() < EXACT_LIMIT {
+        (number as i64 as f64).copysign(number)
+    } else {
+        number
     }
 }
 
@@ -54,7 +90,7 @@ fn posix_number(text: &[u8]) -> Option<(f64, &[u8])> {
 }
 
 /// The decimal number that `text` starts with, after any space, and the text after it.
-#[inline]
+#[inline(always)]
 pub(in crate::awk) fn leading_number(text: &[u8]) -> Option<(f64, &[u8])> {
     let text = &text[text.iter().take_while(|&&byte| is_space(byte)).count()..];
     let (is_negative, unsigned) = match text {
@@ -79,7 +115,7 @@ fn named_number(text: &[u8]) -> Option<(f64, &[u8])> {
         .then_some((number, rest))
 }
 
-#[inline]
+#[inline(always)]
 fn unsigned_number(text: &[u8]) -> Option<(f64, &[u8])> {
     let mut mantissa = 0;
     let whole_len = take_digits(text, &mut mantissa);

@@ -4,8 +4,8 @@ use num_bigint::{BigInt, Sign};
 use vbash_kernel::{Buffer, Error, Result, tick};
 use vbash_toolkit::format::{Sink, Spec, push_code_point, shown};
 
-use super::value::{exact_integer, non_finite_name};
-use super::{Conversion, Numerals, Value, character_len, count_characters};
+use super::conversion::{exact_integer, non_finite_name};
+use super::{Conversion, EXACT_LIMIT, Numerals, Value, character_len, count_characters, truncate};
 use crate::awk::mode::Mode;
 use crate::math::big;
 
@@ -36,7 +36,7 @@ pub(in crate::awk) fn printf<'a>(
             (_, b'%') => out.put(b"%")?,
             (spec, b's') => string(spec, reader.argument(position)?, conversion, out)?,
             (spec, b'c') => character(spec, reader.argument(position)?, conversion, out)?,
-            (spec, letter) if b"diouxXeEfFgGaA".contains(&letter) => {
+            (spec, letter @ (b'a' | b'd'..=b'g' | b'i' | b'o' | b'u' | b'x' | b'A' | b'E'..=b'G' | b'X')) => {
                 let value = reader.argument(position)?;
                 if conversion.mode.is_bignum
                     && b"diouxXfF".contains(&letter)
@@ -70,6 +70,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// The `N` of `N$`.
+    #[inline(always)]
     fn position(&mut self) -> Result<Option<usize>> {
         let (position, [b'$', rest @ ..]) = Spec::count(self.rest) else {
             return Ok(None);
@@ -84,21 +85,27 @@ impl<'a> Reader<'a> {
         Ok(Some(position))
     }
 
+    #[inline(always)]
     fn argument(&mut self, position: Option<usize>) -> Result<&'a Value> {
         self.taken += usize::from(position.is_none());
         if self.is_numbered && self.taken > 0 {
             return Err(Error::new("must use `count$' on all formats or none"));
         }
-        (self.arguments)(position.unwrap_or(self.taken) - 1).ok_or_else(|| {
-            let shown = shown(self.format);
-            let padding = " ".repeat((self.format.len() - self.rest.len()).saturating_sub(1).min(shown.len()));
-            Error::new(format_args!(
-                "not enough arguments to satisfy format string\n\t`{shown}'\n\t{padding}^ ran out for this one"
-            ))
-        })
+        (self.arguments)(position.unwrap_or(self.taken) - 1).ok_or_else(|| self.lacks_argument())
+    }
+
+    #[cold]
+    fn lacks_argument(&self) -> Error {
+        let shown = shown(self.format);
+        let column = (self.format.len() - self.rest.len()).saturating_sub(1);
+        let padding = " ".repeat(column.min(shown.len()));
+        Error::new(format_args!(
+            "not enough arguments to satisfy format string\n\t`{shown}'\n\t{padding}^ ran out for this one"
+        ))
     }
 
     /// A width or a precision.
+    #[inline(always)]
     fn amount(&mut self) -> Result<i64> {
         if let [b'*', rest @ ..] = self.rest {
             self.rest = rest;
@@ -116,6 +123,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads up to the conversion letter, which is NUL if there is none. gawk takes the parts in any order.
+    #[inline(always)]
     fn directive(&mut self) -> Result<(Spec, u8)> {
         let (mut spec, mut size_modifier) = (Spec::default(), None);
         loop {
@@ -149,16 +157,20 @@ fn string(spec: Spec, value: &Value, conversion: &Conversion, out: &mut impl Sin
     if spec.width == 0 && spec.precision.is_none() {
         return conversion.write(value, out);
     }
-    let text = conversion.text(value)?;
-    let shown = match spec.precision {
-        Some(precision) => &text[text.locate(0, precision, conversion.mode.is_utf8)?],
-        None => &text[..],
+    let converted;
+    let text = match value.as_text() {
+        Some(text) => text,
+        None => {
+            converted = conversion.text(value)?;
+            &converted
+        }
     };
-    spec.padded(
-        shown,
-        count_characters(shown, conversion.mode.is_utf8)?,
-        out,
-    )
+    let is_utf8 = conversion.mode.is_utf8;
+    let Some(precision) = spec.precision else {
+        return spec.padded(text, text.character_count(is_utf8)?, out);
+    };
+    let shown = &text[text.locate(0, precision, is_utf8)?];
+    spec.padded(shown, count_characters(shown, is_utf8)?, out)
 }
 
 fn character(
@@ -191,6 +203,10 @@ fn character(
 
 fn number(spec: Spec, letter: u8, value: f64, mode: Mode, out: &mut impl Sink) -> Result<()> {
     const UNSIGNED_END: f64 = u64::MAX as f64;
+    // The commonest case needs no padding, and the cast cuts the fraction off.
+    if letter == b'd' && spec == Spec::default() && value.abs() < EXACT_LIMIT {
+        return out.put(itoa::Buffer::new().format(value as i64).as_bytes());
+    }
     if !value.is_finite() {
         if mode.is_posix() && !b"diouxX".contains(&letter) {
             return spec.float(letter, value, out);
@@ -203,7 +219,7 @@ fn number(spec: Spec, letter: u8, value: f64, mode: Mode, out: &mut impl Sink) -
         };
         return out.put(&name);
     }
-    match (letter, exact_integer(value.trunc())) {
+    match (letter, exact_integer(truncate(value))) {
         (b'd' | b'i', Some(0)) if spec.precision == Some(0) => spec.padded(b"", 0, out),
         (b'd' | b'i', Some(integer)) => spec.signed(integer, out),
         (b'd' | b'i', None) => spec.integer(

@@ -4,10 +4,8 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use vbash_kernel::Result;
-use vbash_toolkit::format::{Sink, Spec, is_space};
 
-use super::{Array, Big, Numerals, Table, Text, Undecided, printf};
-use crate::awk::mode::Mode;
+use super::{Array, Big, Numerals, Table, Text, Undecided};
 
 /// The variants from `Untyped` on are not plain scalars. They stay together, so that one test finds them all.
 #[derive(Clone)]
@@ -143,13 +141,18 @@ impl Value {
         Ok(self.clone())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(in crate::awk) fn number(&self, numerals: Numerals) -> f64 {
         match self {
             Self::Number(number) => *number,
-            Self::String(text) | Self::Input(text) => {
-                numerals.leading(text).map_or(0.0, |(number, _)| number)
-            }
+            _ => self.convert_to_number(numerals),
+        }
+    }
+
+    #[inline(never)]
+    fn convert_to_number(&self, numerals: Numerals) -> f64 {
+        match self {
+            Self::String(text) | Self::Input(text) => numerals.number(text.padded(), 0..text.len()),
             Self::Bool(truth) => u8::from(*truth).into(),
             Self::Big(big) => big.approximate(),
             Self::Index { integer, .. } => *integer as f64,
@@ -162,10 +165,7 @@ impl Value {
     pub(in crate::awk) fn numeric(&self, numerals: Numerals) -> Option<f64> {
         match self {
             Self::Number(number) => Some(*number),
-            Self::Input(text) => numerals
-                .leading(text)
-                .filter(|(_, rest)| rest.iter().all(|&byte| is_space(byte)))
-                .map(|found| found.0),
+            Self::Input(text) => numerals.whole(text),
             Self::String(_) | Self::Regex(_) | Self::Index { .. } | Self::MissingField => None,
             Self::Bool(truth) => Some(u8::from(*truth).into()),
             Self::Big(big) => Some(big.approximate()),
@@ -230,91 +230,74 @@ impl Value {
     }
 }
 
+/// Assignments that change a value where it lies. Building a new one and moving it there takes several times as long.
+impl Value {
+    #[inline(always)]
+    pub(in crate::awk) fn set_number(&mut self, number: f64) {
+        match self {
+            Self::Number(old) => *old = number,
+            // These own nothing, which spares the call that drops a value.
+            Self::Untyped { .. } | Self::Unassigned | Self::Index { .. } => {
+                std::mem::forget(std::mem::replace(self, Self::Number(number)))
+            }
+            _ => *self = Self::Number(number),
+        }
+    }
+
+    #[inline(always)]
+    pub(in crate::awk) fn assign(&mut self, source: &Self) {
+        match source {
+            Self::Number(number) => self.set_number(*number),
+            Self::String(text) => self.make_string().clone_from(text),
+            Self::Input(text) => self.make_input().clone_from(text),
+            _ => *self = source.clone(),
+        }
+    }
+
+    /// Makes it a string, with the text that it had or else an empty one.
+    #[inline(always)]
+    pub(in crate::awk) fn make_string(&mut self) -> &mut Text {
+        if !matches!(self, Self::String(_)) {
+            self.rewrap(Self::String);
+        }
+        let Self::String(text) = self else {
+            unreachable!("it was made a string")
+        };
+        text
+    }
+
+    /// As [`make_string`](Self::make_string), for input.
+    #[inline(always)]
+    pub(in crate::awk) fn make_input(&mut self) -> &mut Text {
+        if !matches!(self, Self::Input(_)) {
+            self.rewrap(Self::Input);
+        }
+        let Self::Input(text) = self else {
+            unreachable!("it was made input")
+        };
+        text
+    }
+
+    #[inline(never)]
+    fn rewrap(&mut self, wrap: impl FnOnce(Text) -> Self) {
+        match std::mem::take(self) {
+            Self::String(text) | Self::Input(text) => *self = wrap(text),
+            _ => *self = wrap(Text::EMPTY),
+        }
+    }
+
+    #[inline(always)]
+    pub(in crate::awk) fn swap(&mut self, other: &mut Self) {
+        match (self, other) {
+            (Self::Number(first), Self::Number(second)) => std::mem::swap(first, second),
+            (first, second) => std::mem::swap(first, second),
+        }
+    }
+}
+
 impl From<usize> for Value {
     fn from(count: usize) -> Self {
         Self::Number(count as f64)
     }
 }
 
-/// How values become text and numbers: `CONVFMT` or `OFMT`, the locale and the dialect.
-#[derive(Clone)]
-pub(in crate::awk) struct Conversion {
-    /// `None` is the default, `%.6g`.
-    pub(in crate::awk) format: Option<Text>,
-    pub(in crate::awk) mode: Mode,
-    pub(in crate::awk) numerals: Numerals,
-}
-
-impl Conversion {
-    pub(in crate::awk) fn new(mode: Mode) -> Self {
-        Self {
-            format: None,
-            mode,
-            numerals: Numerals::of(mode),
-        }
-    }
-
-    #[inline]
-    pub(in crate::awk) fn text(&self, value: &Value) -> Result<Text> {
-        if let Some(text) = value.as_text() {
-            return Ok(text.clone());
-        }
-        let mut text = Text::EMPTY;
-        self.write(value, &mut text).map(|()| text)
-    }
-
-    #[inline]
-    pub(in crate::awk) fn write(&self, value: &Value, out: &mut impl Sink) -> Result<()> {
-        match value {
-            Value::String(text) | Value::Input(text) | Value::Regex(text) => out.put(text),
-            Value::Number(number) => self.write_number(*number, out),
-            Value::Big(big) => big.write(out),
-            Value::Bool(truth) => out.put(if *truth { b"1" } else { b"0" }),
-            Value::Index { integer, is_text } => {
-                is_text.set(true);
-                out.put(itoa::Buffer::new().format(*integer).as_bytes())
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn write_number(&self, number: f64, out: &mut impl Sink) -> Result<()> {
-        if let Some(integer) = exact_integer(number) {
-            return out.put(itoa::Buffer::new().format(integer).as_bytes());
-        }
-        match &self.format {
-            _ if !number.is_finite() => out.put(non_finite_name(number)),
-            _ if number.fract() == 0.0 => Spec {
-                precision: Some(0),
-                ..Spec::default()
-            }
-            .float(b'f', number, out),
-            None => Spec::default().float(b'g', number, out),
-            Some(format) => {
-                let (value, plain) = (
-                    Value::Number(number),
-                    Self {
-                        format: None,
-                        ..*self
-                    },
-                );
-                printf(format, &|index| (index == 0).then_some(&value), &plain, out)
-            }
-        }
-    }
-}
-
-#[inline]
-pub(super) fn exact_integer(number: f64) -> Option<i64> {
-    let integer = number as i64;
-    (integer as f64 == number && integer != i64::MAX).then_some(integer)
-}
-
-pub(super) fn non_finite_name(number: f64) -> &'static [u8] {
-    match (number.is_nan(), number.is_sign_negative()) {
-        (true, true) => b"-nan",
-        (true, false) => b"+nan",
-        (false, true) => b"-inf",
-        (false, false) => b"+inf",
-    }
-}

@@ -25,17 +25,32 @@ pub(super) struct Depth {
 
 impl Machine<'_> {
     /// Gives the function's first instruction.
+    #[inline(never)]
     pub(super) fn call(
         &mut self,
         function: usize,
         arguments: &[Slot],
         result: Slot,
     ) -> Result<Address> {
-        let base = self.saved.len();
-        for &argument in arguments {
-            self.saved.push(self.slots[argument.0 as usize].share(0)?)?;
+        let base = self.make_room(function)?;
+        for (saved, argument) in self.saved[base..].iter_mut().zip(arguments) {
+            match &mut self.slots[argument.0 as usize] {
+                Value::Number(number) => saved.set_number(*number),
+                other => *saved = other.share(0)?,
+            }
         }
-        self.enter(function, base, result, Address(self.position as u32 + 1))
+        let resume_at = Address(self.position as u32 + 1);
+        self.enter(function, arguments.len(), result, resume_at)
+    }
+
+    /// Gives the place in `saved` for the function's slots.
+    #[inline(always)]
+    fn make_room(&mut self, function: usize) -> Result<usize> {
+        let end = self.saved_count + self.program.functions[function].slots.len();
+        if end > self.saved.len() {
+            self.saved.resize(end, Value::Number(0.0))?;
+        }
+        Ok(self.saved_count)
     }
 
     /// `@name(arguments)`. It gives the function's first instruction, unless that is built in and has been run.
@@ -94,8 +109,8 @@ impl Machine<'_> {
         if !is_substitution && (builtin, count) != (Builtin::Gensub, 3) {
             return self.builtin(builtin, result, arguments);
         }
-        let record = self.record.field(0, &self.conversion)?;
-        self.set(spare, record)?;
+        let target = &mut self.slots[spare.0 as usize];
+        self.record.load(0, &self.conversion, target)?;
         self.builtin(builtin, result, &[arguments, &[spare]].concat())?;
         if is_substitution && self.number(result)? > 0.0 {
             self.record.assign(self.text(spare)?, false);
@@ -111,21 +126,24 @@ impl Machine<'_> {
         ))
     }
 
-    /// Trades the function's slots for the arguments, which lie in `saved` from `base` on.
-    #[inline]
+    /// Trades the function's slots for the arguments, which lie in the room that was made for them.
+    #[inline(always)]
     fn enter(
         &mut self,
         function: usize,
-        base: usize,
+        argument_count: usize,
         result: Slot,
         resume_at: Address,
     ) -> Result<Address> {
         let callee = &self.program.functions[function];
-        self.saved
-            .resize(base + callee.slots.len(), Value::default())?;
-        for (slot, saved) in callee.slots.iter().zip(&mut self.saved[base..]) {
-            std::mem::swap(&mut self.slots[slot.0 as usize], saved);
+        let room = &mut self.saved[self.saved_count..];
+        for local in &mut room[argument_count..callee.parameter_count] {
+            *local = Value::default();
         }
+        for (slot, saved) in callee.slots.iter().zip(room) {
+            self.slots[slot.0 as usize].swap(saved);
+        }
+        self.saved_count += callee.slots.len();
         self.frames.push(Frame {
             function,
             result,
@@ -136,7 +154,14 @@ impl Machine<'_> {
     }
 
     /// Gives the instruction after the call.
+    #[inline(never)]
     pub(super) fn return_from_call(&mut self, value: Slot) -> Result<Address> {
+        if let Value::Number(number) = *self.value(value)
+            && let Some(frame) = self.leave()
+        {
+            self.set_number(frame.result, number)?;
+            return Ok(frame.resume_at);
+        }
         let value = self.scalar(value)?.clone();
         let Some(frame) = self.leave() else {
             return Ok(Address::default());
@@ -144,27 +169,30 @@ impl Machine<'_> {
         self.set(frame.result, value).map(|()| frame.resume_at)
     }
 
-    #[inline]
+    #[inline(always)]
     fn leave(&mut self) -> Option<Frame> {
         let frame = self.frames.pop()?;
-        for slot in self.program.functions[frame.function].slots.iter().rev() {
-            self.slots[slot.0 as usize] = self.saved.pop()?;
+        let slots = &self.program.functions[frame.function].slots;
+        self.saved_count -= slots.len();
+        for (slot, saved) in slots.iter().zip(&mut self.saved[self.saved_count..]) {
+            self.slots[slot.0 as usize].swap(saved);
+            // That drops what the function left in the slot.
+            saved.set_number(0.0);
         }
-        self.loops.truncate(frame.loop_count);
+        if self.loops.len() > frame.loop_count {
+            self.loops.truncate(frame.loop_count);
+        }
         Some(frame)
     }
 
     /// Calls a function from inside an instruction, and gives its result as a number.
     pub(super) fn call_back(&mut self, function: usize, arguments: &[Value]) -> Result<f64> {
-        let (base, taken) = (
-            self.saved.len(),
-            self.program.functions[function].parameter_count,
-        );
-        self.saved
-            .extend_from_slice(&arguments[..arguments.len().min(taken)])?;
+        let base = self.make_room(function)?;
+        let count = arguments.len().min(self.program.functions[function].parameter_count);
+        self.saved[base..base + count].clone_from_slice(&arguments[..count]);
         // NF lives in the record, which leaves its slot free for the result.
         let result = crate::awk::special::NF;
-        let entry = self.enter(function, base, result, Address::default())?;
+        let entry = self.enter(function, count, result, Address::default())?;
         self.run_phase(Phase::Function, Some(entry))?;
         self.number(result)
     }
@@ -186,8 +214,11 @@ impl Machine<'_> {
     /// Abandons every call and loop.
     #[inline]
     pub(super) fn unwind(&mut self) {
-        self.frames.clear();
-        self.saved.clear();
-        self.loops.clear();
+        if !self.frames.is_empty() || !self.loops.is_empty() {
+            self.frames.clear();
+            self.saved.clear();
+            self.saved_count = 0;
+            self.loops.clear();
+        }
     }
 }

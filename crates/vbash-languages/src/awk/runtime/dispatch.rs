@@ -1,10 +1,12 @@
 //! The loop that runs instructions.
 
-use vbash_kernel::{Error, Result, tick};
+use vbash_kernel::{Error, Result, tick, tick_bytes};
+use vbash_toolkit::format::Sink;
 
+use super::io::Arrival;
 use super::{Ending, Machine};
 use crate::awk::bytecode::{Address, List, Op, Slot};
-use crate::awk::data::{Text, Value};
+use crate::awk::data::{Value, truncate};
 use crate::awk::syntax::Phase;
 
 impl Machine<'_> {
@@ -27,9 +29,7 @@ impl Machine<'_> {
                     left,
                     right,
                     target,
-                } => comparison
-                    .holds(self.compare(left, right)?)
-                    .then_some(target),
+                } => self.holds(comparison, left, right)?.then_some(target),
                 Op::JumpIfMatch {
                     text,
                     pattern,
@@ -60,17 +60,26 @@ impl Machine<'_> {
                     self.unwind_to(outer_depth);
                     return Ok(Ending::SkipFile);
                 }
-                Op::Next | Op::NextFile => match self.move_on(matches!(ops[next], Op::NextFile))? {
-                    true => Some(entry),
-                    false => return Ok(Ending::Finished),
-                },
+                Op::Next | Op::NextFile => {
+                    next = match self.move_on(matches!(ops[next], Op::NextFile))? {
+                        Arrival::Record => entry.0 as usize,
+                        // The first instruction is the test that it has passed.
+                        Arrival::MatchingRecord => entry.0 as usize + 1,
+                        Arrival::End => return Ok(Ending::Finished),
+                    };
+                    continue;
+                }
                 Op::Halt => return Ok(Ending::Finished),
                 ref op => self.step(op).map(|()| None)?,
             };
-            next = match target {
-                Some(target) => tick().map(|()| target.0 as usize)?,
-                None => next + 1,
-            };
+            next += 1;
+            if let Some(Address(target)) = target {
+                // Every loop and every recursion has a jump backwards.
+                if (target as usize) < next {
+                    tick()?;
+                }
+                next = target as usize;
+            }
         }
     }
 
@@ -80,7 +89,7 @@ impl Machine<'_> {
         match *op {
             Op::Copy { to, from } => match *self.value(from) {
                 Value::Number(number) => self.set_number(to, number),
-                _ => self.set(to, self.scalar(from)?.clone()),
+                _ => self.copy(to, from),
             },
             Op::Share { to, from } => {
                 let shared = self.slots[from.0 as usize].share(0)?;
@@ -88,6 +97,12 @@ impl Machine<'_> {
             }
             Op::Add { to, left, right } => {
                 self.set_number(to, self.number(left)? + self.number(right)?)
+            }
+            Op::Subtract { to, left, right } => {
+                self.set_number(to, self.number(left)? - self.number(right)?)
+            }
+            Op::Multiply { to, left, right } => {
+                self.set_number(to, self.number(left)? * self.number(right)?)
             }
             Op::Arithmetic {
                 operator,
@@ -102,15 +117,15 @@ impl Machine<'_> {
                 right,
             } => self.set(to, self.calculate_exactly(operator, left, right)?),
             Op::Negate { to, from } => self.set_number(to, -self.number(from)?),
+            Op::Truncate { to, from } => self.set_number(to, truncate(self.number(from)?)),
+            Op::Touch { variable } => self.scalar(variable).map(drop),
             Op::Concatenate { to, parts } => self.concatenate(to, parts),
             Op::Changed { variable } => self.changed(variable),
             Op::GetField { to, index } => self.get_field(to, index),
+            Op::GetFieldNumber { to, index } => self.get_field_number(to, index),
             Op::CheckField { value, index } => self.lint_field(value, index),
             Op::SetField { index, from } => self.set_field(index, from),
-            Op::GetFieldCount { to } => self
-                .record
-                .field_count()
-                .and_then(|count| self.set_number(to, count as f64)),
+            Op::GetFieldCount { to } => self.get_field_count(to),
             Op::SetFieldCount { from } => self.record.set_field_count(self.number(from)?),
             Op::GetElement {
                 access,
@@ -127,6 +142,7 @@ impl Machine<'_> {
             } => self
                 .update_element(array, key, operator, self.number(operand)?)
                 .map(drop),
+            Op::AppendToElement { array, key, parts } => self.append_to_element(array, key, parts),
             Op::StepElement {
                 step,
                 to,
@@ -160,8 +176,9 @@ impl Machine<'_> {
         }
     }
 
-    /// `next` and `nextfile`. It tells whether there is another record.
-    fn move_on(&mut self, skips_file: bool) -> Result<bool> {
+    /// `next` and `nextfile`.
+    #[inline(never)]
+    fn move_on(&mut self, skips_file: bool) -> Result<Arrival> {
         if self.phase != Phase::Rules {
             let (statement, phase) = (
                 if skips_file { "nextfile" } else { "next" },
@@ -176,7 +193,7 @@ impl Machine<'_> {
         if skips_file {
             self.end_file()?;
         }
-        self.next_main_record()
+        self.next_relevant_record()
     }
 
     fn exit(&mut self, status: Option<Slot>) -> Result<()> {
@@ -187,48 +204,37 @@ impl Machine<'_> {
         Err(Error::new("exit"))
     }
 
+    #[inline(never)]
     fn concatenate(&mut self, to: Slot, parts: List) -> Result<()> {
-        let (mut parts, mut text) = (self.program.list(parts), Text::EMPTY);
+        let mut parts = self.program.list(parts);
         if let [first, rest @ ..] = parts
             && *first == to
-            && !rest.contains(&to)
         {
-            match &mut self.slots[to.0 as usize] {
-                Value::String(start) | Value::Input(start) => {
-                    (parts, text) = (rest, std::mem::take(start))
+            match self.value(to) {
+                Value::String(_) | Value::Input(_) => {
+                    self.join(rest)?;
+                    self.slots[to.0 as usize].make_string().put(&self.builder)?;
+                    self.builder.clear();
+                    return Ok(());
                 }
                 // Appending to an unset variable is no cause for a lint warning.
-                Value::Untyped { .. } => parts = rest,
+                Value::Untyped { .. } if !rest.contains(&to) => parts = rest,
                 _ => {}
             }
         }
+        self.join(parts)?;
+        self.set_built(to)
+    }
+
+    /// Writes the slots' text to the builder.
+    #[inline(always)]
+    pub(super) fn join(&mut self, parts: &[Slot]) -> Result<()> {
         for &part in parts {
-            tick()?;
-            self.conversion.write(self.scalar(part)?, &mut text)?;
-        }
-        self.set(to, Value::String(text))
-    }
-
-    fn field_index(&self, index: Slot) -> Result<usize> {
-        let index = self.number(index)? as i64;
-        usize::try_from(index)
-            .map_err(|_| Error::new(format_args!("attempt to access field {index}")))
-    }
-
-    fn get_field(&mut self, to: Slot, index: Slot) -> Result<()> {
-        let field = self
-            .record
-            .field(self.field_index(index)?, &self.conversion)?;
-        self.set(to, field)
-    }
-
-    fn set_field(&mut self, index: Slot, from: Slot) -> Result<()> {
-        match self.field_index(index)? {
-            0 => self.record.assign(
-                self.text(from)?,
-                !matches!(self.value(from), Value::String(_)),
-            ),
-            index => self.record.set_field(index, self.scalar(from)?.clone())?,
+            match &self.slots[part.0 as usize] {
+                value if value.is_plain() => self.conversion.write(value, &mut self.builder)?,
+                _ => self.scalar(part).map(drop)?,
+            }
+            tick_bytes(self.builder.len())?;
         }
         Ok(())
     }

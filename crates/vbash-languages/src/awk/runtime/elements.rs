@@ -1,13 +1,13 @@
 //! The instructions that work on arrays.
 
 use vbash_kernel::{Buffer, Error, Result};
-use vbash_toolkit::format::shown;
+use vbash_toolkit::format::{Sink, shown};
 
 use super::Machine;
 use super::operands::misused_array;
 use super::ordering::KeyKind;
-use crate::awk::bytecode::{Access, Operator, Slot};
-use crate::awk::data::{Key, Reflection, Table, Text, Value};
+use crate::awk::bytecode::{Access, List, Operator, Slot};
+use crate::awk::data::{Array, Key, Reflection, Table, Text, Value};
 
 /// A `for (key in array)` that is under way.
 pub(super) struct KeyLoop {
@@ -17,6 +17,7 @@ pub(super) struct KeyLoop {
 }
 
 impl Machine<'_> {
+    #[cold]
     fn element_name(&self, array: Slot, key: Slot) -> Result<String> {
         Ok(format!(
             "{}[\"{}\"]",
@@ -25,24 +26,26 @@ impl Machine<'_> {
         ))
     }
 
-    /// Gives `work` an element that is not a subarray, creating it if need be.
+    /// The array that `key` is about to subscript.
     #[inline(always)]
-    fn with_scalar<T>(
-        &mut self,
-        array: Slot,
-        key: Slot,
-        work: impl FnOnce(&mut Value) -> Result<T>,
-    ) -> Result<T> {
-        let subscript = self.key(key)?;
-        let table = self.array(array)?;
-        let mut table = table.borrow_mut();
-        table.note_subscript(self.value(key));
-        let element = table.element(subscript)?;
+    fn subscripted(&mut self, array: Slot, key: Slot) -> Result<Array> {
+        if let Value::Array(table) = self.value(array) {
+            return Ok(table.clone());
+        }
+        // In `x[x]`, the subscript decides what `x` is.
+        self.value(key).make_scalar();
+        self.array(array)
+    }
+
+    /// An element of the array's `table` that is not a subarray. It is created if need be.
+    #[inline(always)]
+    fn scalar_element<'t>(&self, table: &'t mut Table, array: Slot, key: Slot) -> Result<&'t mut Value> {
+        let element = table.subscript(self.scalar(key)?, &self.conversion)?;
         // Unlike a variable, an untyped element stays untyped when it is read.
         if element.may_be_array() && !element.make_scalar() {
             return Err(misused_array(&self.element_name(array, key)?));
         }
-        work(element)
+        Ok(element)
     }
 
     #[inline(always)]
@@ -53,6 +56,7 @@ impl Machine<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn get_element(
         &mut self,
         access: Access,
@@ -60,33 +64,33 @@ impl Machine<'_> {
         array: Slot,
         key: Slot,
     ) -> Result<()> {
-        let value = match (access, self.reflection_in(array)) {
-            (_, Some(reflection)) => self.get_reflected(reflection, access, key)?,
-            (Access::Scalar, _) => self.with_scalar(array, key, |element| {
-                Ok(if element.is_plain() {
-                    element.clone()
-                } else {
-                    Value::Unassigned
-                })
-            })?,
-            (Access::Take, _) => {
-                self.with_scalar(array, key, |element| Ok(std::mem::take(element)))?
-            }
-            _ => self.reference(access, array, key)?,
-        };
-        self.set(to, value)
+        if access != Access::Scalar || self.reflection_in(array).is_some() {
+            let value = self.reference(access, array, key)?;
+            return self.set(to, value);
+        }
+        let table = self.subscripted(array, key)?;
+        let mut table = table.borrow_mut();
+        match self.scalar_element(&mut table, array, key)? {
+            Value::Number(number) => return self.set_number(to, *number),
+            element if element.is_plain() => self.target(to)?.assign(element),
+            _ => *self.target(to)? = Value::Unassigned,
+        }
+        Ok(())
     }
 
+    #[inline(never)]
     fn reference(&mut self, access: Access, array: Slot, key: Slot) -> Result<Value> {
-        let subscript = self.key(key)?;
-        let table = self.array(array)?;
+        if let Some(reflection) = self.reflection_in(array) {
+            return self.get_reflected(reflection, access, key);
+        }
+        let table = self.subscripted(array, key)?;
         let mut table = table.borrow_mut();
+        let subscript = self.scalar(key)?;
         let depth = table.depth() + 1;
-        if access == Access::SubarrayIfAny && table.get(&subscript).is_none() {
+        if access == Access::SubarrayIfAny && !table.contains(subscript, &self.conversion)? {
             return Table::create(depth).map(Value::Array);
         }
-        table.note_subscript(self.value(key));
-        let element = table.element(subscript)?;
+        let element = table.subscript(subscript, &self.conversion)?;
         if access == Access::Argument {
             return element.share(depth);
         }
@@ -99,16 +103,53 @@ impl Machine<'_> {
         Ok(element.clone())
     }
 
+    #[inline(never)]
     pub(super) fn set_element(&mut self, array: Slot, key: Slot, from: Slot) -> Result<()> {
-        let value = self.scalar(from)?.clone();
+        let is_plain = self.value(from).is_plain();
+        if !is_plain {
+            self.scalar(from)?;
+        }
         if let Some(reflection) = self.reflection_in(array) {
+            let value = self.scalar(from)?.clone();
             return self.set_reflected(reflection, key, value);
         }
-        self.with_scalar(array, key, |element| Ok(std::mem::replace(element, value)))
-            .map(drop)
+        let table = self.subscripted(array, key)?;
+        let mut table = table.borrow_mut();
+        let element = self.scalar_element(&mut table, array, key)?;
+        if is_plain {
+            element.assign(self.value(from));
+        } else {
+            *element = Value::Unassigned;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn append_to_element(&mut self, array: Slot, key: Slot, parts: List) -> Result<()> {
+        let parts = self.program.list(parts);
+        let (idle, parts) = (parts[0], &parts[1..]);
+        if let Some(reflection) = self.reflection_in(array) {
+            let old = self.get_reflected(reflection, Access::Scalar, key)?;
+            self.conversion.write(&old, &mut self.builder)?;
+            self.join(parts)?;
+            self.set_built(idle)?;
+            return self.set_element(array, key, idle);
+        }
+        self.set_number(idle, 0.0)?;
+        let table = self.subscripted(array, key)?;
+        let mut table = table.borrow_mut();
+        let element = self.scalar_element(&mut table, array, key)?;
+        if !matches!(element, Value::String(_)) {
+            *element = Value::String(self.conversion.text(element)?);
+        }
+        self.join(parts)?;
+        element.make_string().put(&self.builder)?;
+        self.builder.clear();
+        Ok(())
     }
 
     /// Gives the number that the element had.
+    #[inline(never)]
     pub(super) fn update_element(
         &mut self,
         array: Slot,
@@ -128,13 +169,15 @@ impl Machine<'_> {
             )?;
             return Ok(old);
         }
-        self.with_scalar(array, key, |element| {
-            let old = element.number(numerals);
-            *element = Value::Number(operator.apply(old, operand)?);
-            Ok(old)
-        })
+        let table = self.subscripted(array, key)?;
+        let mut table = table.borrow_mut();
+        let element = self.scalar_element(&mut table, array, key)?;
+        let old = element.number(numerals);
+        element.set_number(operator.apply(old, operand)?);
+        Ok(old)
     }
 
+    #[inline(always)]
     pub(super) fn step_element(
         &mut self,
         step: i8,
@@ -146,15 +189,17 @@ impl Machine<'_> {
         self.set_number(to, old)
     }
 
+    #[inline(never)]
     pub(super) fn contains(&mut self, array: Slot, key: Slot) -> Result<bool> {
         if let Some(reflection) = self.reflection_in(array) {
             return Ok(self.is_reflected(reflection, &self.text(key)?));
         }
-        let key = self.key(key)?;
-        Ok(self.array(array)?.borrow().get(&key).is_some())
+        let table = self.subscripted(array, key)?;
+        table.borrow().contains(self.scalar(key)?, &self.conversion)
     }
 
     /// Deletes one element, or all.
+    #[inline(never)]
     pub(super) fn delete(&mut self, array: Slot, key: Option<Slot>) -> Result<()> {
         if let Some(reflection) = self.reflection_in(array) {
             return Err(Error::new(format_args!(
@@ -176,6 +221,7 @@ impl Machine<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     pub(super) fn start_loop(&mut self, array: Slot) -> Result<()> {
         let array = self.readable_array(array)?;
         let order = match self.process_info(b"sorted_in")? {
@@ -188,6 +234,7 @@ impl Machine<'_> {
         self.loops.push(KeyLoop { keys, kind })
     }
 
+    #[inline(never)]
     pub(super) fn next_key(&mut self, to: Slot) -> Result<bool> {
         let Some(KeyLoop { keys, kind }) = self.loops.last_mut() else {
             return Ok(false);
@@ -195,7 +242,11 @@ impl Machine<'_> {
         let Some(key) = keys.pop() else {
             return Ok(false);
         };
-        let value = kind.value(&key)?;
-        self.set(to, value).map(|()| true)
+        match (*kind, key) {
+            (KeyKind::String, Key::Text(text)) => *self.target(to)?.make_string() = text,
+            (KeyKind::Input, Key::Text(text)) => *self.target(to)?.make_input() = text,
+            (kind, key) => self.set(to, kind.value(&key)?)?,
+        }
+        Ok(true)
     }
 }

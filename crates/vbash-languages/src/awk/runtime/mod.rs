@@ -2,9 +2,11 @@
 
 mod bignum;
 mod calls;
+mod comparing;
 mod csv;
 mod dispatch;
 mod elements;
+mod fields;
 mod functions;
 mod io;
 mod lint;
@@ -28,8 +30,9 @@ use self::elements::KeyLoop;
 use self::functions::{Random, TextDomains};
 use self::io::{MainInput, Streams};
 use self::record::Record;
+use self::splitter::Spans;
 use super::bytecode::{Address, Entries, Program};
-use super::data::{Conversion, Text, Value};
+use super::data::{Builder, Conversion, Text, Value};
 use super::mode::Mode;
 use super::special;
 use super::syntax::Phase;
@@ -55,15 +58,18 @@ pub(super) struct Machine<'a> {
     /// `exit` unwinds as an error does, because it may be called inside a sort or a `getline`.
     is_exiting: bool,
     frames: Buffer<Frame>,
-    /// What the slots of the running functions held before each call.
+    /// What the slots of the running functions held before each call. The rest, from `saved_count` on, are numbers.
     saved: Buffer<Value>,
+    saved_count: usize,
     loops: Buffer<KeyLoop>,
     /// `CONVFMT`
     conversion: Conversion,
     /// `OFMT`
     output_conversion: Conversion,
-    /// Where `printf` builds its text, so that a bad format prints nothing.
-    formatted: Buffer,
+    /// Where an instruction builds a string. It is empty between instructions.
+    builder: Builder,
+    /// Where `split` notes its fields.
+    spans: Spans,
     ignores_case: bool,
     record: Record,
     input: MainInput<'a>,
@@ -102,10 +108,12 @@ impl<'a> Machine<'a> {
             is_exiting: false,
             frames: Buffer::new(),
             saved: Buffer::new(),
+            saved_count: 0,
             loops: Buffer::new(),
             conversion: Conversion::new(mode),
             output_conversion: Conversion::new(mode),
-            formatted: Buffer::new(),
+            builder: Builder::default(),
+            spans: Spans::new(),
             ignores_case: false,
             record: Record::new(mode)?,
             input: MainInput::new(cx, program, &invocation),
@@ -134,7 +142,10 @@ impl<'a> Machine<'a> {
             machine.run_phase(Phase::Begin, begin)?;
             let reads_input = rules.or(end).or(begin_file).or(end_file).is_some();
             while reads_input && machine.next_main_record()? {
-                machine.run_phase(Phase::Rules, rules)?;
+                match rules {
+                    Some(_) => machine.run_phase(Phase::Rules, rules).map(drop)?,
+                    None => machine.skip_buffered_records()?,
+                }
             }
             Ok(())
         })?;

@@ -1,16 +1,15 @@
 //! Reading and writing slots, with the checks that keep scalars and arrays apart.
 
-use std::cmp::Ordering;
+use std::borrow::Cow;
 use std::rc::Rc;
 
-use vbash_kernel::{Error, Result, tick_bytes};
+use vbash_kernel::{Error, Result};
 use vbash_toolkit::format::shown;
 use vbash_toolkit::regex::Regex;
 
 use super::Machine;
-use super::functions::change_case;
 use crate::awk::bytecode::Slot;
-use crate::awk::data::{Array, Key, Text, Value};
+use crate::awk::data::{Array, Builder, Key, Text, Value};
 use crate::awk::mode::Lint;
 use crate::awk::pattern;
 
@@ -51,8 +50,16 @@ impl Machine<'_> {
         slot.0 as usize >= self.program.names.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_true(&self, slot: Slot) -> Result<bool> {
+        match self.value(slot) {
+            Value::Number(number) => Ok(*number != 0.0),
+            _ => self.convert_to_truth(slot),
+        }
+    }
+
+    #[inline(never)]
+    fn convert_to_truth(&self, slot: Slot) -> Result<bool> {
         Ok(self.scalar(slot)?.is_true(self.conversion.numerals))
     }
 
@@ -68,15 +75,24 @@ impl Machine<'_> {
     #[inline(never)]
     fn convert_to_number(&self, slot: Slot) -> Result<f64> {
         let value = self.scalar(slot)?;
-        if let Some(long @ Text::Long(_)) = value.as_text() {
-            tick_bytes(long.len())?;
+        if let Some(text) = value.as_text() {
+            text.tick()?;
         }
         Ok(value.number(self.conversion.numerals))
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn text(&self, slot: Slot) -> Result<Text> {
         self.conversion.text(self.scalar(slot)?)
+    }
+
+    /// As [`text`](Self::text), without a copy of a string.
+    #[inline(always)]
+    pub(super) fn view(&self, slot: Slot) -> Result<Cow<'_, Text>> {
+        match self.value(slot) {
+            Value::String(text) | Value::Input(text) => Ok(Cow::Borrowed(text)),
+            _ => self.text(slot).map(Cow::Owned),
+        }
     }
 
     #[inline]
@@ -84,13 +100,55 @@ impl Machine<'_> {
         Key::new(self.scalar(slot)?, &self.conversion)
     }
 
+    /// Comes before each assignment. A variable that is an array refuses one.
     #[inline(always)]
-    pub(super) fn set(&mut self, slot: Slot, value: Value) -> Result<()> {
+    pub(super) fn check_target(&self, slot: Slot) -> Result<()> {
         if self.value(slot).may_be_array() && self.program.slots[slot.0 as usize].1.is_some() {
             self.claim_as_scalar(slot)?;
         }
-        self.slots[slot.0 as usize] = value;
         Ok(())
+    }
+
+    /// A slot's value, to assign to.
+    #[inline(always)]
+    pub(super) fn target(&mut self, slot: Slot) -> Result<&mut Value> {
+        self.check_target(slot)?;
+        Ok(&mut self.slots[slot.0 as usize])
+    }
+
+    #[inline]
+    pub(super) fn set(&mut self, slot: Slot, value: Value) -> Result<()> {
+        *self.target(slot)? = value;
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn copy(&mut self, to: Slot, from: Slot) -> Result<()> {
+        if !self.value(from).is_plain() {
+            return self.set(to, self.scalar(from)?.clone());
+        }
+        self.check_target(to)?;
+        if let Ok([target, source]) = self.slots.get_disjoint_mut([to.0 as usize, from.0 as usize]) {
+            target.assign(source);
+        }
+        Ok(())
+    }
+
+    /// Lets `build` write to the builder, which is left empty if that fails.
+    #[inline(always)]
+    pub(super) fn build<T>(&mut self, build: impl FnOnce(&Self, &mut Builder) -> Result<T>) -> Result<T> {
+        let mut builder = std::mem::take(&mut self.builder);
+        let outcome = build(self, &mut builder)?;
+        // The stand-in owns nothing.
+        std::mem::forget(std::mem::replace(&mut self.builder, builder));
+        Ok(outcome)
+    }
+
+    /// Assigns the string that has been built.
+    #[inline(always)]
+    pub(super) fn set_built(&mut self, slot: Slot) -> Result<()> {
+        self.check_target(slot)?;
+        self.builder.finish(self.slots[slot.0 as usize].make_string())
     }
 
     #[inline(always)]
@@ -104,7 +162,8 @@ impl Machine<'_> {
 
     #[inline(never)]
     fn replace_with_number(&mut self, slot: Slot, number: f64) -> Result<()> {
-        self.set(slot, Value::Number(number))
+        self.target(slot)?.set_number(number);
+        Ok(())
     }
 
     /// The array in a slot. An untyped variable becomes one.
@@ -157,64 +216,20 @@ impl Machine<'_> {
         })
     }
 
-    /// `None` if one is NaN.
     #[inline(always)]
-    pub(super) fn compare(&self, left: Slot, right: Slot) -> Result<Option<Ordering>> {
-        match (self.value(left), self.value(right)) {
-            (Value::Number(left), Value::Number(right)) => Ok(left.partial_cmp(right)),
-            _ => self.compare_mixed(left, right),
+    pub(super) fn regex(&mut self, slot: Slot) -> Result<Rc<Regex>> {
+        match (&self.regexes[slot.0 as usize], self.value(slot).as_text()) {
+            (Some((source, regex)), Some(text)) if source == text => Ok(regex.clone()),
+            _ => self.replace_regex(slot),
         }
     }
 
     #[inline(never)]
-    fn compare_mixed(&self, left: Slot, right: Slot) -> Result<Option<Ordering>> {
-        let (left, right) = (self.scalar(left)?, self.scalar(right)?);
-        let numerals = self.conversion.numerals;
-        if let Some(second) = right.numeric(numerals)
-            && let Some(first) = left.numeric(numerals)
-        {
-            if self.mode.is_bignum && first == second {
-                return self.compare_exactly(left, right).map(Some);
-            }
-            return Ok(first.partial_cmp(&second));
-        }
-        let has_index = matches!(left, Value::Index { .. }) || matches!(right, Value::Index { .. });
-        if has_index
-            && let (Some(left), Some(right)) =
-                (left.numeric_beside_index(), right.numeric_beside_index())
-        {
-            return Ok(left.partial_cmp(&right));
-        }
-        let compare =
-            |left: &Text, right: &Text| tick_bytes(left.len()).map(|()| Some(left[..].cmp(right)));
-        match (left.as_text(), right.as_text()) {
-            (Some(left), Some(right)) if !self.ignores_case => compare(left, right),
-            _ => compare(
-                &self.folded(self.conversion.text(left)?)?,
-                &self.folded(self.conversion.text(right)?)?,
-            ),
-        }
-    }
-
-    /// The text as it is compared: in lower case if `IGNORECASE` is set.
-    pub(super) fn folded(&self, text: Text) -> Result<Text> {
-        if self.ignores_case {
-            change_case(&text, false, self.mode.is_utf8)
-        } else {
-            Ok(text)
-        }
-    }
-
-    #[inline]
-    pub(super) fn regex(&mut self, slot: Slot) -> Result<Rc<Regex>> {
-        match (&self.regexes[slot.0 as usize], self.value(slot).as_text()) {
-            (Some((source, regex)), Some(text)) if source == text => Ok(regex.clone()),
-            _ => {
-                let source = self.text(slot)?;
-                self.compile(&source)
-                    .inspect(|regex| self.regexes[slot.0 as usize] = Some((source, regex.clone())))
-            }
-        }
+    fn replace_regex(&mut self, slot: Slot) -> Result<Rc<Regex>> {
+        let source = self.text(slot)?;
+        let regex = self.compile(&source)?;
+        self.regexes[slot.0 as usize] = Some((source, regex.clone()));
+        Ok(regex)
     }
 
     pub(super) fn compile(&self, source: &[u8]) -> Result<Rc<Regex>> {
@@ -223,10 +238,11 @@ impl Machine<'_> {
     }
 
     /// Whether a slot's text matches, or the record for `None`.
+    #[inline(never)]
     pub(super) fn is_match(&mut self, text: Option<Slot>, pattern: Slot) -> Result<bool> {
         let regex = self.regex(pattern)?;
         match text {
-            Some(text) => regex.is_match(&self.text(text)?),
+            Some(text) => regex.is_match(&self.view(text)?),
             None => regex.is_match(self.record.text(&self.conversion)?),
         }
     }

@@ -1,10 +1,12 @@
 //! `$0` and its fields. Fields are split only as far as they are read, and joined only when `$0` is.
 
-use vbash_kernel::{Buffer, Error, Result, tick};
+use std::ops::Range;
+
+use vbash_kernel::{Buffer, Error, Result, tick, tick_bytes};
 use vbash_toolkit::format::Sink;
 
 use super::splitter::{Spans, Splitter};
-use crate::awk::data::{Conversion, Text, Value};
+use crate::awk::data::{Builder, Conversion, Text, Value};
 use crate::awk::mode::Mode;
 
 /// What kind of value `$0` is.
@@ -25,11 +27,17 @@ pub(super) struct Record {
     spans: Spans,
     /// Where splitting goes on, unless it has finished.
     unsplit: Option<usize>,
-    /// Every field, once one has been assigned.
-    edited: Buffer<Value>,
+    /// The most fields that were wanted of the record before, and so far of this one. Splitting as far in one go is
+    /// cheaper than stopping at each.
+    usual_reach: usize,
+    reach: usize,
+    /// Once a field has been assigned, each field's value if it is not the text of its span.
+    edited: Buffer<Option<Value>>,
     is_edited: bool,
     /// Whether `text` is older than `edited`.
     is_stale: bool,
+    /// Where the fields are joined.
+    joined: Builder,
     splitter: Splitter,
     /// `OFS`
     joiner: Text,
@@ -43,6 +51,9 @@ impl Record {
             kind: Kind::Missing,
             spans: Spans::new(),
             unsplit: None,
+            usual_reach: 0,
+            reach: 0,
+            joined: Builder::default(),
             edited: Buffer::new(),
             is_edited: false,
             is_stale: false,
@@ -60,6 +71,16 @@ impl Record {
         self.restart(is_input);
     }
 
+    /// Makes a copy of `line` the record.
+    #[inline(always)]
+    pub(super) fn accept(&mut self, line: &[u8]) -> Result<()> {
+        if self.text.is_shared() {
+            std::mem::swap(&mut self.text, &mut self.spare);
+        }
+        self.restart(true);
+        self.text.assign(line)
+    }
+
     /// Makes what was read into [`spare`](Self::spare) the record.
     #[inline]
     pub(super) fn accept_spare(&mut self) {
@@ -72,6 +93,7 @@ impl Record {
         self.spans.clear();
         self.kind = if is_input { Kind::Input } else { Kind::String };
         self.unsplit = Some(0);
+        self.usual_reach = std::mem::take(&mut self.reach);
         (self.is_edited, self.is_stale) = (false, false);
     }
 
@@ -87,15 +109,19 @@ impl Record {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn split(&mut self, wanted: usize) -> Result<()> {
-        if let Some(from) = self.unsplit
-            && self.spans.len() < wanted
-        {
-            self.unsplit = self
-                .splitter
-                .split(&self.text, from, wanted, &mut self.spans)?;
+        self.reach = self.reach.max(wanted);
+        match self.unsplit {
+            Some(from) if self.spans.len() < wanted => self.split_further(from, wanted),
+            _ => Ok(()),
         }
+    }
+
+    #[inline(never)]
+    fn split_further(&mut self, from: usize, wanted: usize) -> Result<()> {
+        let wanted = wanted.max(self.usual_reach);
+        self.unsplit = self.splitter.split(&self.text, from, wanted, &mut self.spans)?;
         Ok(())
     }
 
@@ -107,61 +133,103 @@ impl Record {
         Ok(&self.text)
     }
 
+    /// Builds `$0` anew, and moves the spans to where the fields then lie.
+    #[inline(never)]
     fn join(&mut self, conversion: &Conversion) -> Result<()> {
-        self.text.assign(b"")?;
-        for (index, field) in self.edited.iter().enumerate() {
+        let (text, joiner) = (&self.text[..], &self.joiner[..]);
+        for (index, (span, edit)) in self.spans.iter_mut().zip(self.edited.iter()).enumerate() {
             tick()?;
             if index > 0 {
-                self.text.put(&self.joiner)?;
+                self.joined.put(joiner)?;
             }
-            conversion.write(field, &mut self.text)?;
+            let start = self.joined.len();
+            match edit {
+                Some(value) => conversion.write(value, &mut self.joined)?,
+                None => self.joined.put(&text[span.clone()])?,
+            }
+            *span = start..self.joined.len();
         }
+        tick_bytes(self.joined.len())?;
+        self.joined.finish(&mut self.text)?;
         self.is_stale = false;
         self.kind = Kind::String;
         Ok(())
     }
 
-    #[inline]
-    pub(super) fn field(&mut self, number: usize, conversion: &Conversion) -> Result<Value> {
-        let Some(index) = number.checked_sub(1) else {
-            let text = self.text(conversion)?.clone();
-            return Ok(match self.kind {
-                Kind::Input => Value::Input(text),
-                Kind::String => Value::String(text),
-                Kind::Missing => Value::MissingField,
-            });
-        };
-        if self.is_edited {
-            return Ok(self
-                .edited
-                .get(index)
-                .cloned()
-                .unwrap_or(Value::MissingField));
-        }
+    /// The span of field `number`, if that is all there is to its value.
+    #[inline(always)]
+    fn plain_span(&mut self, number: usize) -> Result<Option<Range<usize>>> {
         self.split(number)?;
-        match self.spans.get(index) {
-            Some(span) => self.splitter.value(&self.text[span.clone()]),
-            None => Ok(Value::MissingField),
+        let index = number.wrapping_sub(1);
+        let is_edited = self.is_edited && matches!(self.edited.get(index), Some(Some(_)));
+        if is_edited || matches!(self.splitter, Splitter::Csv) {
+            return Ok(None);
+        }
+        Ok(self.spans.get(index).cloned())
+    }
+
+    /// Assigns field `number` to `target`.
+    #[inline(always)]
+    pub(super) fn load(&mut self, number: usize, conversion: &Conversion, target: &mut Value) -> Result<()> {
+        match self.plain_span(number)? {
+            Some(span) => target.make_input().assign_part(self.text.padded(), span),
+            None => self.load_other(number, conversion, target),
         }
     }
 
-    pub(super) fn field_count(&mut self) -> Result<usize> {
-        if self.is_edited {
-            Ok(self.edited.len())
-        } else {
-            self.split(usize::MAX).map(|()| self.spans.len())
+    /// The text has been split as far as field `number`.
+    #[inline(never)]
+    fn load_other(&mut self, number: usize, conversion: &Conversion, target: &mut Value) -> Result<()> {
+        let Some(index) = number.checked_sub(1) else {
+            self.text(conversion)?;
+            match self.kind {
+                Kind::Input => target.make_input().clone_from(&self.text),
+                Kind::String => target.make_string().clone_from(&self.text),
+                Kind::Missing => *target = Value::MissingField,
+            }
+            return Ok(());
+        };
+        match (self.spans.get(index), self.edited.get(index)) {
+            (_, Some(Some(value))) if self.is_edited => target.assign(value),
+            (Some(span), _) => self.splitter.load(&self.text, span.clone(), target)?,
+            (None, _) => *target = Value::MissingField,
         }
+        Ok(())
+    }
+
+    /// What field `number` counts as in arithmetic.
+    #[inline(always)]
+    pub(super) fn number(&mut self, number: usize, conversion: &Conversion) -> Result<f64> {
+        if let Some(span) = self.plain_span(number)? {
+            tick_bytes(span.end - span.start)?;
+            return Ok(conversion.numerals.number(self.text.padded(), span));
+        }
+        let mut value = Value::Unassigned;
+        self.load_other(number, conversion, &mut value)?;
+        value.as_text().map_or(Ok(()), Text::tick)?;
+        Ok(value.number(conversion.numerals))
+    }
+
+    #[inline(always)]
+    pub(super) fn field_count(&mut self) -> Result<usize> {
+        self.split(usize::MAX)?;
+        Ok(self.spans.len())
     }
 
     /// `number` is at least 1.
     pub(super) fn set_field(&mut self, number: usize, value: Value) -> Result<()> {
-        self.edit(number).map(|()| self.edited[number - 1] = value)
+        self.edit(number)?;
+        self.edited[number - 1] = Some(value);
+        Ok(())
     }
 
     pub(super) fn set_field_count(&mut self, count: f64) -> Result<()> {
         let count =
             usize::try_from(count as i64).map_err(|_| Error::new("NF set to negative value"))?;
-        self.edit(count).map(|()| self.edited.truncate(count))
+        self.edit(count)?;
+        self.edited.truncate(count);
+        self.spans.truncate(count);
+        Ok(())
     }
 
     /// Gets ready for a change to the fields, of which there are then at least `count`.
@@ -169,16 +237,27 @@ impl Record {
         if !self.is_edited {
             self.split(usize::MAX)?;
             self.edited.clear();
+            self.edited.reserve(self.spans.len())?;
             for span in self.spans.iter() {
                 tick()?;
-                self.edited
-                    .push(self.splitter.value(&self.text[span.clone()])?)?;
+                // A field loses its quotes when the record is joined.
+                if let Splitter::Csv = self.splitter {
+                    let mut value = Value::Unassigned;
+                    self.splitter.load(&self.text, span.clone(), &mut value)?;
+                    self.edited.push(Some(value))?;
+                } else {
+                    self.edited.push(None)?;
+                }
             }
         }
         (self.is_edited, self.is_stale) = (true, true);
-        self.edited
-            .reserve(count.saturating_sub(self.edited.len()))?;
-        (self.edited.len()..count)
-            .try_for_each(|_| tick().and_then(|()| self.edited.push(Value::MissingField)))
+        let missing = count.saturating_sub(self.edited.len());
+        self.edited.reserve(missing)?;
+        for _ in 0..missing {
+            tick()?;
+            self.edited.push(Some(Value::MissingField))?;
+            self.spans.push(0..0)?;
+        }
+        Ok(())
     }
 }

@@ -54,7 +54,7 @@ impl<'a> Machine<'a> {
                 self.array(variable).map(Value::Array)
             }
             (Some(NF), _) => self.record.field_count().map(Value::from),
-            (Some(variable), Access::Scalar | Access::Take) => self.scalar(variable).cloned(),
+            (Some(variable), Access::Scalar) => self.scalar(variable).cloned(),
             (Some(variable), Access::Argument) => self.slots[variable.0 as usize].share(0),
             (Some(variable), Access::ScalarOrArray) => Ok(self.value(variable).clone()),
         }

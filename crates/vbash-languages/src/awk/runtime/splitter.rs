@@ -8,6 +8,7 @@ use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::regex::Regex;
 
 use super::csv;
+use crate::awk::data::scan::{self, CHUNK};
 use crate::awk::data::{Text, Value, character_len};
 
 /// Where each field lies.
@@ -104,22 +105,27 @@ impl Splitter {
         match self {
             _ if text.is_empty() => Ok(None),
             Self::Blanks => split_at_blanks(text, from, wanted, spans),
-            Self::Bytes(first, second) => {
-                split_at_bytes([*first, *second], text, from, wanted, spans)
+            &Self::Bytes(first, second) => {
+                let is_separator = |byte| (byte == first) | (byte == second);
+                split_at_bytes(is_separator, text, from, wanted, spans)
             }
             _ => self.split_whole(text, spans).map(|()| None),
         }
     }
 
-    /// The value of a field, given the text of its span.
-    #[inline]
-    pub(super) fn value(&self, field: &[u8]) -> Result<Value> {
-        match (self, field) {
-            (Self::Csv, [b'"', body @ ..]) => csv::unquote(body).map(Value::Input),
-            _ => Value::input(field),
+    /// Assigns the field that has this `span` to `target`.
+    #[inline(always)]
+    pub(super) fn load(&self, text: &Text, span: Range<usize>, target: &mut Value) -> Result<()> {
+        if let Self::Csv = self
+            && let [b'"', body @ ..] = &text[span.clone()]
+        {
+            *target = Value::Input(csv::unquote(body)?);
+            return Ok(());
         }
+        target.make_input().assign_part(text.padded(), span)
     }
 
+    #[inline(never)]
     fn split_whole(&self, text: &Text, spans: &mut Spans) -> Result<()> {
         let mut start = 0;
         match self {
@@ -163,66 +169,87 @@ impl Splitter {
     }
 }
 
-const WORD: usize = size_of::<u64>();
-const EACH_BYTE: u64 = u64::MAX / 0xff;
+/// The bytes whose separators are found in one go.
+const BLOCK: usize = u64::BITS as usize;
 
-/// The offset of the first of `bytes` from `at` on, or the text's length. Fields are short, so looking at one word
-/// at a time beats a call of `memchr`.
+/// A bit for each byte of the block at `start`, which is set if the byte is there and passes `test`.
 #[inline(always)]
-fn find_any<const N: usize>(bytes: [u8; N], text: &[u8], mut at: usize) -> usize {
-    while let Some(word) = text[at..].first_chunk::<WORD>() {
-        let word = u64::from_le_bytes(*word);
-        let zeros_in = |word: u64| word.wrapping_sub(EACH_BYTE) & !word & (EACH_BYTE << 7);
-        let hits = bytes.iter().fold(0, |hits, &byte| {
-            hits | zeros_in(word ^ (EACH_BYTE * u64::from(byte)))
-        });
-        if hits != 0 {
-            return at + hits.trailing_zeros() as usize / 8;
+fn block_mask(text: &[u8], start: usize, test: impl Fn(u8) -> bool + Copy) -> u64 {
+    let mut mask = 0;
+    for offset in [0, CHUNK, 2 * CHUNK, 3 * CHUNK] {
+        if start + offset >= text.len() {
+            break;
         }
-        at += WORD;
+        mask |= u64::from(scan::mask(text, start + offset, test)) << offset;
     }
-    text[at..]
-        .iter()
-        .position(|byte| bytes.iter().any(|wanted| wanted == byte))
-        .map_or(text.len(), |found| at + found)
+    mask
 }
 
+#[inline(never)]
 fn split_at_blanks(
     text: &[u8],
-    mut at: usize,
+    mut block: usize,
     wanted: usize,
     spans: &mut Spans,
 ) -> Result<Option<usize>> {
-    while spans.len() < wanted {
-        let Some(skipped) = text[at..]
-            .iter()
-            .position(|byte| !matches!(byte, b' ' | b'\t' | b'\n'))
-        else {
-            return Ok(None);
-        };
-        let start = at + skipped;
-        at = find_any(*b" \t\n", text, start);
-        tick_bytes(at - start + skipped)?;
-        spans.push(start..at)?;
+    let is_filled = |byte| (byte != b' ') & (byte != b'\t') & (byte != b'\n');
+    // The start of a field that runs on from an earlier block.
+    let mut open = None;
+    while block < text.len() {
+        tick()?;
+        let filled = block_mask(text, block, is_filled);
+        let after_filled = filled << 1 | u64::from(open.is_some());
+        let mut starts = filled & !after_filled;
+        let mut ends = !filled & after_filled;
+        while ends != 0 {
+            let start = open.take().unwrap_or_else(|| block + take_lowest(&mut starts));
+            let end = block + take_lowest(&mut ends);
+            spans.push(start..end)?;
+            if spans.len() >= wanted {
+                return Ok(Some(end));
+            }
+        }
+        if starts != 0 {
+            open = Some(block + take_lowest(&mut starts));
+        }
+        block += BLOCK;
     }
-    Ok(Some(at))
+    if let Some(start) = open {
+        spans.push(start..text.len())?;
+    }
+    Ok(None)
 }
 
+#[inline(never)]
 fn split_at_bytes(
-    bytes: [u8; 2],
+    is_separator: impl Fn(u8) -> bool + Copy,
     text: &[u8],
-    mut at: usize,
+    mut start: usize,
     wanted: usize,
     spans: &mut Spans,
 ) -> Result<Option<usize>> {
-    while spans.len() < wanted {
-        let end = find_any(bytes, text, at);
-        tick_bytes(end - at)?;
-        spans.push(at..end)?;
-        if end == text.len() {
-            return Ok(None);
+    let mut block = start;
+    while block < text.len() {
+        tick()?;
+        let mut separators = block_mask(text, block, is_separator);
+        while separators != 0 {
+            let end = block + take_lowest(&mut separators);
+            spans.push(start..end)?;
+            start = end + 1;
+            if spans.len() >= wanted {
+                return Ok(Some(start));
+            }
         }
-        at = end + 1;
+        block += BLOCK;
     }
-    Ok(Some(at))
+    spans.push(start..text.len())?;
+    Ok(None)
+}
+
+/// Clears the lowest bit that is set, and gives its position.
+#[inline(always)]
+fn take_lowest(bits: &mut u64) -> usize {
+    let position = bits.trailing_zeros();
+    *bits &= bits.wrapping_sub(1);
+    position as usize
 }

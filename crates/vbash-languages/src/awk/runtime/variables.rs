@@ -180,9 +180,10 @@ impl Machine<'_> {
     }
 
     /// The splitter for `FS`, or for the third argument of `split`.
+    #[inline]
     pub(super) fn separator(&mut self, slot: Slot) -> Result<Splitter> {
-        let text = self.text(slot)?;
-        let is_default = slot == FS && *text == *b" ";
+        let text = self.view(slot)?;
+        let is_default = slot == FS && **text == *b" ";
         let is_regex =
             matches!(self.value(slot), Value::Regex(_)) && !text.is_empty() && !is_default;
         match Splitter::plain(&text, self.mode.is_utf8).filter(|_| !is_regex) {

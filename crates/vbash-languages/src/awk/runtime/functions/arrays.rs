@@ -12,6 +12,8 @@ use crate::awk::runtime::ordering::KeyKind;
 use crate::awk::runtime::splitter::{Spans, Splitter};
 use crate::awk::special::{FPAT, FS};
 
+const MAX_KEPT_SPANS: usize = 4 << 10;
+
 impl Machine<'_> {
     /// An array that `function` fills.
     pub(super) fn array_argument(
@@ -20,6 +22,9 @@ impl Machine<'_> {
         slot: Slot,
         ordinal: &str,
     ) -> Result<Array> {
+        if let Value::Array(array) = self.value(slot) {
+            return Ok(array.clone());
+        }
         if let Value::Reflection(reflection) = self.value(slot) {
             let name = reflection.name();
             return Err(Error::new(format_args!(
@@ -57,6 +62,7 @@ impl Machine<'_> {
         Ok(name)
     }
 
+    #[inline(never)]
     pub(super) fn split(
         &mut self,
         builtin: Builtin,
@@ -76,12 +82,10 @@ impl Machine<'_> {
             (_, None) if self.mode.is_csv => ("split", Splitter::Csv),
             _ => ("split", self.separator(pattern.unwrap_or(FS))?),
         };
-        let (text, fields, mut spans) = (
-            self.text(text)?,
-            self.array_argument(name, fields, "second")?,
-            Spans::new(),
-        );
-        splitter.split(&text, 0, usize::MAX, &mut spans)?;
+        let text = self.text(text)?;
+        let fields = self.array_argument(name, fields, "second")?;
+        self.spans.clear();
+        splitter.split(&text, 0, usize::MAX, &mut self.spans)?;
         if let Some(separators) = separators {
             let separators = self.array_argument(name, separators, "fourth")?;
             if Rc::ptr_eq(&separators, &fields) {
@@ -90,15 +94,17 @@ impl Machine<'_> {
             }
             check_apart(name, &fields, &separators)?;
             let keeps_empty = builtin == Builtin::Patsplit && !text.is_empty();
-            store_separators(&mut separators.borrow_mut(), &text, &spans, keeps_empty)?;
+            store_separators(&mut separators.borrow_mut(), &text, &self.spans, keeps_empty)?;
         }
-        let mut fields = fields.borrow_mut();
-        fields.clear();
-        for (number, span) in (1usize..).zip(spans.iter()) {
-            tick()?;
-            fields.set(number, splitter.value(&text[span.clone()])?)?;
+        let count = self.spans.len();
+        fields.borrow_mut().refill(count, |offset, element| {
+            splitter.load(&text, self.spans[offset].clone(), element)
+        })?;
+        // Room for very many fields is not worth keeping.
+        if count > MAX_KEPT_SPANS {
+            self.spans = Spans::new();
         }
-        Ok(spans.len())
+        Ok(count)
     }
 
     pub(super) fn sort(

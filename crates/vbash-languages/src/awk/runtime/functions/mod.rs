@@ -18,11 +18,34 @@ pub(super) use self::translation::TextDomains;
 use super::Machine;
 use crate::awk::builtin::Builtin;
 use crate::awk::bytecode::Slot;
-use crate::awk::data::{Text, Value};
+use crate::awk::data::Value;
 
 impl Machine<'_> {
     /// The parser has checked the number of arguments.
+    #[inline(always)]
     pub(super) fn builtin(&mut self, builtin: Builtin, to: Slot, arguments: &[Slot]) -> Result<()> {
+        use Builtin::*;
+        let optional = |index: usize| arguments.get(index).copied();
+        let count = match builtin {
+            Substr => return self.substring(to, arguments[0], arguments[1], optional(2)),
+            Tolower | Toupper => return self.convert_case(to, arguments[0], builtin == Toupper),
+            Sprintf => {
+                self.format("sprintf", arguments)?;
+                return self.set_built(to);
+            }
+            Length => self.length(arguments[0])?,
+            Index => self.index(arguments[0], arguments[1])?,
+            Match => self.find_match(arguments[0], arguments[1], optional(2))?,
+            Sub | Gsub => self.substitute(arguments[0], arguments[1], arguments[2], builtin == Gsub)?,
+            Split | Patsplit => self.split(builtin, arguments[0], arguments[1], optional(2), optional(3))?,
+            _ => return self.other_builtin(builtin, to, arguments),
+        };
+        self.set_number(to, count as i64 as f64)
+    }
+
+    /// Those that programs call less often.
+    #[inline(never)]
+    fn other_builtin(&mut self, builtin: Builtin, to: Slot, arguments: &[Slot]) -> Result<()> {
         use Builtin::*;
         tick()?;
 
@@ -34,44 +57,17 @@ impl Machine<'_> {
                     None => Value::Number(self.math(function, arguments)?),
                 }
             }
-            Math(function) => Value::Number(self.math(function, arguments)?),
-            Rand => Value::Number(self.random.fraction()),
+            Math(function) => return self.set_number(to, self.math(function, arguments)?),
+            Rand => {
+ let fraction = self.random.fraction();
+ return self.set_number(to, fraction);
+ }
             Srand => Value::Number(self.seed(optional(0))?),
-            Length => self.length(arguments[0])?.into(),
-            Substr => Value::String(self.substring(arguments[0], arguments[1], optional(2))?),
-            Index => self.index(arguments[0], arguments[1])?.into(),
-            Tolower | Toupper => Value::String(change_case(
-                &self.text(arguments[0])?,
-                builtin == Toupper,
-                self.mode.is_utf8,
-            )?),
-            Sprintf => {
-                let mut text = Text::EMPTY;
-                self.format("sprintf", arguments, &mut text)
-                    .map(|()| Value::String(text))?
-            }
             Strtonum => self.string_to_number(arguments[0])?,
-            Match => self
-                .find_match(arguments[0], arguments[1], optional(2))?
-                .into(),
-            Sub | Gsub => self
-                .substitute(arguments[0], arguments[1], arguments[2], builtin == Gsub)?
-                .into(),
-            Gensub => Value::String(self.substitute_generally(
-                arguments[0],
-                arguments[1],
-                arguments[2],
-                arguments[3],
-            )?),
-            Split | Patsplit => self
-                .split(
-                    builtin,
-                    arguments[0],
-                    arguments[1],
-                    optional(2),
-                    optional(3),
-                )?
-                .into(),
+            Gensub => {
+                self.substitute_generally(arguments[0], arguments[1], arguments[2], arguments[3])?;
+                return self.set_built(to);
+            }
             Asort | Asorti => self
                 .sort(builtin, arguments[0], optional(1), optional(2))?
                 .into(),
@@ -87,6 +83,9 @@ impl Machine<'_> {
             Systime => Value::Number(self.cx.now().as_second() as f64),
             Strftime => Value::String(self.format_time(optional(0), optional(1), optional(2))?),
             Mktime => Value::Number(self.make_time(arguments[0], optional(1))?),
+            Substr | Tolower | Toupper | Sprintf | Length | Index | Match | Sub | Gsub | Split | Patsplit => {
+                unreachable!("`builtin` runs these")
+            }
         };
         self.set(to, result)
     }

@@ -2,19 +2,20 @@
 
 use std::ops::Range;
 
-use vbash_kernel::{Result, tick};
+use vbash_kernel::{Result, tick, tick_bytes};
 use vbash_toolkit::format::{Sink, shown};
 use vbash_toolkit::regex::{Captures, Regex};
 
 use crate::awk::bytecode::Slot;
-use crate::awk::data::{Key, Text, Value, count_characters};
+use crate::awk::data::{Builder, Key, Value, count_characters};
 use crate::awk::runtime::Machine;
 use crate::awk::special::{RLENGTH, RSTART, SUBSEP};
 
 /// Writes a replacement for the match in a text.
-type Expand = fn(&[u8], &Captures, &[u8], &mut Text) -> Result<()>;
+type Expand = fn(&[u8], &Captures, &[u8], &mut Builder) -> Result<()>;
 
 impl Machine<'_> {
+    #[inline(never)]
     pub(super) fn find_match(
         &mut self,
         text: Slot,
@@ -22,13 +23,15 @@ impl Machine<'_> {
         groups: Option<Slot>,
     ) -> Result<usize> {
         let (text, regex) = (self.text(text)?, self.regex(pattern)?);
-        let found = regex.captures_at(&text, 0)?;
-        if let Some(groups) = groups {
-            self.store_groups(groups, &text, found.as_ref(), regex.group_count())?;
-        }
-        let extent = found
-            .map(|found| self.extent(&text, found.range()))
-            .transpose()?;
+        let found = match groups {
+            None => regex.find_at(&text, 0)?,
+            Some(groups) => {
+                let found = regex.captures_at(&text, 0)?;
+                self.store_groups(groups, &text, found.as_ref(), regex.group_count())?;
+                found.map(|found| found.range())
+            }
+        };
+        let extent = found.map(|found| self.extent(&text, found)).transpose()?;
         let start = extent.map_or(0, |[start, _]| start);
         self.set_number(RLENGTH, extent.map_or(-1.0, |[_, len]| len as f64))?;
         self.set_number(RSTART, start as f64).map(|()| start)
@@ -36,6 +39,7 @@ impl Machine<'_> {
 
     /// The start, counted from 1, and the length, both in characters.
     fn extent(&self, text: &[u8], range: Range<usize>) -> Result<[usize; 2]> {
+        tick_bytes(range.end)?;
         Ok([
             count_characters(&text[..range.start], self.mode.is_utf8)? + 1,
             count_characters(&text[range], self.mode.is_utf8)?,
@@ -72,6 +76,7 @@ impl Machine<'_> {
     }
 
     /// `sub` and `gsub`, which change `target` and give the count.
+    #[inline(never)]
     pub(super) fn substitute(
         &mut self,
         pattern: Slot,
@@ -79,36 +84,33 @@ impl Machine<'_> {
         target: Slot,
         is_global: bool,
     ) -> Result<usize> {
-        let (regex, replacement, text) = (
-            self.regex(pattern)?,
-            self.text(replacement)?,
-            self.text(target)?,
-        );
-        let (changed, count) = replace(
-            &regex,
-            &text,
-            (!is_global).then_some(1),
-            &replacement,
-            if self.mode.is_posix() {
-                expand_as_posix
-            } else {
-                expand_ampersands
-            },
-        )?;
-        let changed = match self.value(target) {
-            Value::Regex(_) => Value::Regex(changed),
-            _ => Value::String(changed),
+        let regex = self.regex(pattern)?;
+        let only = (!is_global).then_some(1);
+        let expand = if self.mode.is_posix() {
+            expand_as_posix
+        } else {
+            expand_ampersands
         };
-        self.set(target, changed).map(|()| count)
+        let count = self.build(|this, out| {
+            let replacement = this.view(replacement)?;
+            replace(&regex, &this.view(target)?, only, &replacement, expand, out)
+        })?;
+        match &mut self.slots[target.0 as usize] {
+            _ if count == 0 => {}
+            Value::Regex(text) => self.builder.finish(text)?,
+            _ => self.set_built(target)?,
+        }
+        Ok(count)
     }
 
+    /// `gensub`, which leaves its result in the builder.
     pub(super) fn substitute_generally(
         &mut self,
         pattern: Slot,
         replacement: Slot,
         how: Slot,
         text: Slot,
-    ) -> Result<Text> {
+    ) -> Result<()> {
         let only = match (self.text(how)?, self.number(how)?) {
             (how, _) if matches!(how.first(), Some(b'g' | b'G')) => None,
             (_, which) if which >= 1.0 => Some(which as usize),
@@ -120,50 +122,60 @@ impl Machine<'_> {
                 .map(|()| Some(1))?,
         };
         let regex = self.regex(pattern)?;
-        Ok(replace(
-            &regex,
-            &self.text(text)?,
-            only,
-            &self.text(replacement)?,
-            expand_groups,
-        )?
-        .0)
+        self.build(|this, out| {
+            let text = this.view(text)?;
+            let replacement = this.view(replacement)?;
+            if replace(&regex, &text, only, &replacement, expand_groups, out)? == 0 {
+                out.put(&text)?;
+            }
+            Ok(())
+        })
     }
 }
 
-/// Replaces every match, or `only` the one with that number. It gives the result and the number replaced.
+/// Replaces every match, or `only` the one with that number, and gives the number replaced. It writes the result to
+/// `out` unless that is zero.
 fn replace(
     regex: &Regex,
-    text: &Text,
+    text: &[u8],
     only: Option<usize>,
     replacement: &[u8],
     expand: Expand,
-) -> Result<(Text, usize)> {
-    let (mut changed, mut copied, mut count) = (Text::EMPTY, 0, 0);
-    let is_literal = memchr::memchr2(b'&', b'\\', replacement).is_none();
-    for (number, found) in (1..=only.unwrap_or(usize::MAX)).zip(regex.matches(text)) {
+    out: &mut Builder,
+) -> Result<usize> {
+    let (mut copied, mut count) = (0, 0);
+    let is_literal = !replacement.iter().any(|byte| matches!(byte, b'&' | b'\\'));
+    tick_bytes(replacement.len())?;
+    let mut number = 0;
+    for found in regex.matches(text) {
         let found = found?;
-        if only.is_none_or(|only| only == number) {
-            changed.put(&text[copied..found.range().start])?;
-            if is_literal {
-                changed.put(replacement)?
-            } else {
-                expand(replacement, &found, text, &mut changed)?
-            }
-            (copied, count) = (found.range().end, count + 1);
+        number += 1;
+        if only.is_some_and(|only| number < only) {
+            continue;
+        }
+        out.put(&text[copied..found.range().start])?;
+        if is_literal {
+            out.put(replacement)?
+        } else {
+            expand(replacement, &found, text, out)?
+        }
+        copied = found.range().end;
+        count += 1;
+        if only.is_some() {
+            break;
         }
     }
-    if count == 0 {
-        return Ok((text.clone(), 0));
+    if count > 0 {
+        out.put(&text[copied..])?;
     }
-    changed.put(&text[copied..]).map(|()| (changed, count))
+    Ok(count)
 }
 
 fn expand_ampersands(
     mut replacement: &[u8],
     found: &Captures,
     text: &[u8],
-    out: &mut Text,
+    out: &mut Builder,
 ) -> Result<()> {
     loop {
         tick()?;
@@ -185,7 +197,7 @@ fn expand_as_posix(
     mut replacement: &[u8],
     found: &Captures,
     text: &[u8],
-    out: &mut Text,
+    out: &mut Builder,
 ) -> Result<()> {
     loop {
         tick()?;
@@ -204,7 +216,7 @@ fn expand_groups(
     mut replacement: &[u8],
     found: &Captures,
     text: &[u8],
-    out: &mut Text,
+    out: &mut Builder,
 ) -> Result<()> {
     loop {
         tick()?;

@@ -1,14 +1,16 @@
 //! The string functions that take no pattern.
 
-use vbash_kernel::{Error, Result, tick, tick_bytes};
+use bstr::ByteSlice;
+use vbash_kernel::{Error, Result, tick_bytes};
 use vbash_toolkit::format::Sink;
 
 use crate::awk::bytecode::Slot;
-use crate::awk::data::{Numerals, Text, Value, count_characters};
+use crate::awk::data::{Builder, Numerals, Value, character_len, count_characters, scan};
 use crate::awk::mode::Lint;
 use crate::awk::runtime::Machine;
 
 impl Machine<'_> {
+    #[inline(never)]
     pub(super) fn length(&mut self, value: Slot) -> Result<usize> {
         match self.value(value) {
             Value::String(text) | Value::Input(text) => text.character_count(self.mode.is_utf8),
@@ -19,31 +21,53 @@ impl Machine<'_> {
     }
 
     /// As in gawk, a start before the first character does not shorten the result.
-    pub(super) fn substring(&self, text: Slot, start: Slot, len: Option<Slot>) -> Result<Text> {
-        let text = self.text(text)?;
+    #[inline(never)]
+    pub(super) fn substring(&mut self, to: Slot, text: Slot, start: Slot, len: Option<Slot>) -> Result<()> {
+        let is_utf8 = self.mode.is_utf8;
+        let is_string = matches!(self.value(text), Value::String(_) | Value::Input(_));
+        // The string can be read where it lies, unless the result takes its place.
+        let copy = if is_string && text != to {
+            None
+        } else {
+            Some(self.text(text)?)
+        };
         let start = self.number(start)?;
         let len = len.map(|len| self.number(len)).transpose()?;
         if self.mode.lint != Lint::Off {
-            self.lint_substring(text.character_count(self.mode.is_utf8)?, start, len)?;
+            let whole = copy.as_ref().or(self.value(text).as_text());
+            let count = whole.map_or(Ok(0), |whole| whole.character_count(is_utf8))?;
+            self.lint_substring(count, start, len)?;
         }
-        let skipped = (start as usize).saturating_sub(1);
-        let count = len.map_or(usize::MAX, |len| len as usize);
-        Text::new(&text[text.locate(skipped, count, self.mode.is_utf8)?])
+        let skipped = ((start as i64).max(1) - 1) as usize;
+        let count = len.map_or(usize::MAX, |len| (len as i64).max(0) as usize);
+        self.check_target(to)?;
+        let (whole, target) = match &copy {
+            Some(copy) => (copy, &mut self.slots[to.0 as usize]),
+            None => match self.slots.get_disjoint_mut([text.0 as usize, to.0 as usize]) {
+                Ok([Value::String(whole) | Value::Input(whole), target]) => (&*whole, target),
+                _ => unreachable!("the string is in another slot"),
+            },
+        };
+        let part = whole.locate(skipped, count, is_utf8)?;
+        tick_bytes(part.end - part.start)?;
+        target.make_string().assign_part(whole.padded(), part)
     }
 
+    #[inline(never)]
     pub(super) fn index(&self, text: Slot, wanted: Slot) -> Result<usize> {
-        let (text, wanted) = (
-            self.folded(self.text(text)?)?,
-            self.folded(self.text(wanted)?)?,
-        );
-        let found = match wanted[..] {
-            [byte] => memchr::memchr(byte, &text),
-            _ => memchr::memmem::find(&text, &wanted),
-        };
-        tick_bytes(found.unwrap_or(text.len()))?;
-        found.map_or(Ok(0), |offset| {
-            Ok(count_characters(&text[..offset], self.mode.is_utf8)? + 1)
-        })
+        let is_utf8 = self.mode.is_utf8;
+        if self.ignores_case {
+            let text = self.folded(self.text(text)?)?;
+            return position(&text, &self.folded(self.text(wanted)?)?, is_utf8);
+        }
+        position(&self.view(text)?, &self.view(wanted)?, is_utf8)
+    }
+
+    /// `tolower` and `toupper`.
+    #[inline(never)]
+    pub(super) fn convert_case(&mut self, to: Slot, text: Slot, to_upper: bool) -> Result<()> {
+        self.build(|this, out| change_case(&this.view(text)?, to_upper, this.mode.is_utf8, out))?;
+        self.set_built(to)
     }
 
     pub(super) fn string_to_number(&self, value: Slot) -> Result<Value> {
@@ -61,41 +85,47 @@ impl Machine<'_> {
     }
 }
 
+/// Where `wanted` starts in `text`, counted from 1, or else zero.
+#[inline]
+fn position(text: &[u8], wanted: &[u8], is_utf8: bool) -> Result<usize> {
+    let found = scan::find(text, wanted);
+    tick_bytes(found.unwrap_or(text.len()))?;
+    match found {
+        Some(offset) => Ok(count_characters(&text[..offset], is_utf8)? + 1),
+        None => Ok(0),
+    }
+}
+
 pub(in crate::awk::runtime) fn change_case(
     mut text: &[u8],
     to_upper: bool,
     is_utf8: bool,
-) -> Result<Text> {
-    let (mut changed, mut block) = (Text::EMPTY, [0; 128]);
+    out: &mut Builder,
+) -> Result<()> {
+    const BLOCK: usize = 4 << 10;
     while !text.is_empty() {
-        tick()?;
-        let plain_len = text
-            .iter()
-            .take(block.len())
-            .take_while(|byte| !is_utf8 || byte.is_ascii())
-            .count();
-        let (len, replacement) = match bstr::decode_utf8(text) {
-            (Some(character), len) if plain_len == 0 => (
-                len,
-                other_case(character, to_upper)
-                    .encode_utf8(&mut block)
-                    .as_bytes(),
-            ),
-            _ => {
-                let piece = &mut block[..plain_len.max(1)];
-                piece.copy_from_slice(&text[..piece.len()]);
-                if to_upper {
-                    piece.make_ascii_uppercase()
-                } else {
-                    piece.make_ascii_lowercase()
+        let mut plain = &text[..text.len().min(BLOCK)];
+        if is_utf8 && let Some(len) = plain.find_non_ascii_byte() {
+            plain = &plain[..len];
+        }
+        tick_bytes(plain.len())?;
+        let start = out.len();
+        out.put(plain)?;
+        out.change_case(start, to_upper);
+        text = &text[plain.len()..];
+        if plain.is_empty() {
+            let len = character_len(text, true);
+            match bstr::decode_utf8(text).0 {
+                Some(character) => {
+                    let changed = other_case(character, to_upper);
+                    out.put(changed.encode_utf8(&mut [0; 4]).as_bytes())?
                 }
-                (piece.len(), &*piece)
+                None => out.put(&text[..len])?,
             }
-        };
-        changed.put(replacement)?;
-        text = &text[len..];
+            text = &text[len..];
+        }
     }
-    Ok(changed)
+    Ok(())
 }
 
 /// As in C, a character whose upper case takes several, such as `ß`, stays as it is.

@@ -14,6 +14,7 @@ use crate::awk::syntax::Phase;
 
 impl Machine<'_> {
     /// Puts 1, 0, -1 or -2 in `status`, and the record in `line`.
+    #[inline(never)]
     pub(in crate::awk::runtime) fn getline(
         &mut self,
         origin: Origin,
@@ -35,7 +36,9 @@ impl Machine<'_> {
         };
         match read {
             Ok(true) => {
-                self.set(line, Value::input(&self.record.spare)?)?;
+                self.check_target(line)?;
+                let text = self.slots[line.0 as usize].make_input();
+                std::mem::swap(text, &mut self.record.spare);
                 self.set_number(status, 1.0)
             }
             Ok(false) => self.set_number(status, 0.0),
@@ -87,6 +90,17 @@ impl Machine<'_> {
     }
 
     fn read_stream(&mut self, name: Slot, channel: Channel, operator: &str) -> Result<bool> {
+        // Most reads are of a file that is open already.
+        if channel == Channel::FromFile
+            && !self.input.may_time_out
+            && !self.input.sets_rt
+            && let Some(name) = self.slots[name.0 as usize].as_text()
+            && let Some(stream) = self.streams.get(name, channel)
+            && let Some(input) = &stream.input
+        {
+            let (terminator, record) = (&self.input.terminator, &mut self.record.spare);
+            return terminator.read(&mut input.borrow_mut(), record, None);
+        }
         let name = self.open_stream(name, channel, operator, |machine, name| {
             machine.streams.start_reading(machine.cx, name)
         })?;

@@ -53,9 +53,108 @@ impl MainInput<'_> {
     }
 }
 
+/// What comes next for the main rules.
+pub(in crate::awk::runtime) enum Arrival {
+    Record,
+    /// A record that the program's filter is known to match.
+    MatchingRecord,
+    End,
+}
+
 impl Machine<'_> {
+    /// Makes `$0` the next record that the main rules may have work for.
+    #[inline(always)]
+    pub(in crate::awk::runtime) fn next_relevant_record(&mut self) -> Result<Arrival> {
+        if let Terminator::Byte(byte) = self.input.terminator
+            && !self.input.sets_rt
+        {
+            if let Some(filter) = self.program.filter
+                && self.skip_to_match(filter, byte)?
+            {
+                return Ok(Arrival::MatchingRecord);
+            }
+            if self.take_buffered_record(byte)? {
+                return Ok(Arrival::Record);
+            }
+        }
+        Ok(match self.next_main_record()? {
+            true => Arrival::Record,
+            false => Arrival::End,
+        })
+    }
+
+    /// Takes the next record if all of it is at hand.
+    #[inline(always)]
+    fn take_buffered_record(&mut self, terminator: u8) -> Result<bool> {
+        let Some(file) = &self.input.file else {
+            return Ok(false);
+        };
+        let mut input = file.borrow_mut();
+        let Some(len) = memchr::memchr(terminator, input.buffered()) else {
+            return Ok(false);
+        };
+        tick_bytes(len)?;
+        self.record.accept(&input.buffered()[..len])?;
+        input.consume(len + 1);
+        drop(input);
+        self.count_records(1)?;
+        Ok(true)
+    }
+
+    /// Searches all the records at hand in one go, and takes the first that matches. If there is none, it leaves just
+    /// the last one, since END may look at that.
+    #[inline(never)]
+    fn skip_to_match(&mut self, filter: Slot, terminator: u8) -> Result<bool> {
+        let regex = self.regex(filter)?;
+        let Some(file) = &self.input.file else {
+            return Ok(false);
+        };
+        let mut input = file.borrow_mut();
+        let text = input.buffered();
+        let found = regex.find_line(text, 0, terminator)?;
+        let whole = found.clone().filter(|line| line.end < text.len());
+        let start = match found {
+            Some(line) => line.start,
+            None => start_of_last(text, terminator),
+        };
+        let mut count = bytecount::count(&text[..start], terminator);
+        let mut taken = start;
+        if let Some(line) = &whole {
+            self.record.accept(&text[line.clone()])?;
+            count += 1;
+            taken = line.end + 1;
+        }
+        input.consume(taken);
+        drop(input);
+        tick_bytes(taken)?;
+        if count > 0 {
+            self.count_records(count)?;
+        }
+        Ok(whole.is_some())
+    }
+
+    /// Counts the records at hand for a program without main rules, and leaves the last one to be read.
+    pub(in crate::awk::runtime) fn skip_buffered_records(&mut self) -> Result<()> {
+        let (Some(file), &Terminator::Byte(terminator)) = (&self.input.file, &self.input.terminator) else {
+            return Ok(());
+        };
+        let mut input = file.borrow_mut();
+        let start = start_of_last(input.buffered(), terminator);
+        let count = bytecount::count(&input.buffered()[..start], terminator);
+        input.consume(start);
+        drop(input);
+        tick_bytes(start)?;
+        self.count_records(count)
+    }
+
+    #[inline(always)]
+    fn count_records(&mut self, count: usize) -> Result<()> {
+        self.set_number(NR, self.number(NR)? + count as f64)?;
+        self.set_number(FNR, self.number(FNR)? + count as f64)
+    }
+
     /// Makes the next record `$0`, and tells whether there was one.
-    #[inline]
+    #[inline(never)]
     pub(in crate::awk::runtime) fn next_main_record(&mut self) -> Result<bool> {
         let is_read = self.read_main_record()?;
         if is_read {
@@ -93,8 +192,8 @@ impl Machine<'_> {
                 }
             }
         }
-        self.set_number(NR, self.number(NR)? + 1.0)?;
-        self.set_number(FNR, self.number(FNR)? + 1.0).map(|()| true)
+        self.count_records(1)?;
+        Ok(true)
     }
 
     /// Tells whether an argument was left, though it may have been skipped.
@@ -189,4 +288,10 @@ impl Machine<'_> {
         self.run_phase(Phase::EndFile, self.program.entries.end_file)?;
         self.finish_editing()
     }
+}
+
+/// Where the last record of `text` starts, whether it is whole or not.
+fn start_of_last(text: &[u8], terminator: u8) -> usize {
+    let before_end = &text[..text.len().saturating_sub(1)];
+    memchr::memrchr(terminator, before_end).map_or(0, |at| at + 1)
 }

@@ -8,7 +8,7 @@ mod streams;
 mod subshell;
 mod terminator;
 
-pub(super) use main_input::MainInput;
+pub(super) use main_input::{Arrival, MainInput};
 pub(super) use streams::{End, Streams};
 pub(super) use subshell::Subshell;
 pub(super) use terminator::Terminator;

@@ -10,6 +10,7 @@ use crate::awk::runtime::Machine;
 use crate::awk::special::{OFS, ORS};
 
 impl Machine<'_> {
+    #[inline(never)]
     pub(in crate::awk::runtime) fn print(
         &mut self,
         is_formatted: bool,
@@ -34,19 +35,19 @@ impl Machine<'_> {
         self.output_failed(if is_formatted { "printf" } else { "print" }, &name, error)
     }
 
-    #[inline]
+    #[inline(always)]
     fn print_to(&mut self, mut output: &Output, is_formatted: bool, values: &[Slot]) -> Result<()> {
         if !is_formatted {
             return self.print_plainly(values, &mut output);
         }
-        let mut text = std::mem::take(&mut self.formatted);
-        text.clear();
-        self.format("printf", values, &mut text)?;
-        output.write(&text)?;
-        self.formatted = text;
-        Ok(())
+        // The text is built first, so that a bad format prints nothing.
+        self.format("printf", values)?;
+        let written = output.write(&self.builder);
+        self.builder.clear();
+        written
     }
 
+    #[inline(never)]
     fn print_redirected(
         &mut self,
         redirection: Redirection,
@@ -103,21 +104,19 @@ impl Machine<'_> {
         self.conversion.write(self.value(ORS), out)
     }
 
-    /// `printf` and `sprintf`.
-    pub(in crate::awk::runtime) fn format(
-        &self,
-        name: &str,
-        values: &[Slot],
-        out: &mut impl Sink,
-    ) -> Result<()> {
+    /// `printf` and `sprintf`, which write to the builder.
+    #[inline(never)]
+    pub(in crate::awk::runtime) fn format(&mut self, name: &str, values: &[Slot]) -> Result<()> {
         let [format, arguments @ ..] = values else {
             return Err(Error::new(format_args!("{name}: no arguments")));
         };
         arguments
             .iter()
             .try_for_each(|&argument| self.scalar(argument).map(drop))?;
-        let argument = |index: usize| arguments.get(index).map(|&slot| self.value(slot));
-        printf(&self.text(*format)?, &argument, &self.conversion, out)
+        self.build(|this, out| {
+            let argument = |index: usize| arguments.get(index).map(|&slot| this.value(slot));
+            printf(&this.view(*format)?, &argument, &this.conversion, out)
+        })
     }
 
     /// The output, and whether to flush it at once.

@@ -1,9 +1,11 @@
 //! The files and commands that a program has open, by name.
 
 use std::cell::RefCell;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use indexmap::map::RawEntryApiV1;
 use vbash_kernel::{Child, Disposition, Fd, Signal, pipe};
 use vbash_toolkit::framework::prelude::*;
 
@@ -95,7 +97,10 @@ impl Streams {
 
     #[inline]
     pub(super) fn get(&self, name: &Text, channel: Channel) -> Option<&Stream> {
-        self.open.get(&(name.clone(), channel))
+        let hash = self.open.hasher().hash_one((name, channel));
+        let is_wanted = |key: &(Text, Channel)| key.1 == channel && key.0 == *name;
+        let (_, stream) = self.open.raw_entry_v1().from_hash(hash, is_wanted)?;
+        Some(stream)
     }
 
     fn add(&mut self, name: &Text, channel: Channel, mut stream: Stream) -> Result<()> {
