@@ -94,7 +94,12 @@ impl<'a> Skipper<'a> {
 
     /// Passes over some of the lines at hand, but never the last of them, and `prints` them or not.
     #[inline]
-    pub(super) fn skip(&mut self, lines: &mut Lines, ranges: &[RangeState], prints: bool) -> Result<()> {
+    pub(super) fn skip(
+        &mut self,
+        lines: &mut Lines,
+        ranges: &[RangeState],
+        prints: bool,
+    ) -> Result<()> {
         if self.until_attempt > 0 {
             self.until_attempt -= 1;
             return Ok(());
@@ -124,7 +129,9 @@ impl<'a> Skipper<'a> {
                 Trigger::FromLine(number) if ranges[*index] == RangeState::Waiting => {
                     next_line = next_line.min(number)
                 }
-                Trigger::Match { ref mut searched, .. } if is_new_file => *searched = 0,
+                Trigger::Match {
+                    ref mut searched, ..
+                } if is_new_file => *searched = 0,
                 _ => {}
             }
         }

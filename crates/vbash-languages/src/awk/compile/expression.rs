@@ -45,7 +45,9 @@ impl Compiler<'_, '_> {
         }
         match self.tree[id].kind {
             Variable(name) => name.0 != special::NF.0,
-            Element { .. } | Assign { .. } | Conditional { .. } | Call(..) | IndirectCall(..) => true,
+            Element { .. } | Assign { .. } | Conditional { .. } | Call(..) | IndirectCall(..) => {
+                true
+            }
             _ => false,
         }
     }

@@ -35,9 +35,11 @@ struct Compiler<'a, 't> {
 }
 
 pub(super) fn compile(cx: &Context, mode: Mode, tree: &Tree) -> Result<Program> {
-    let slots = (0..tree.names.len() as u32)
-        .map(|index| (Value::default(), Some(Name(index))))
-        .collect();
+    // Most nodes need one instruction and at most one slot.
+    let node_count = tree.expressions.len() + tree.statements.len();
+    let mut slots = Vec::with_capacity(tree.names.len() + node_count);
+    let names = (0..tree.names.len() as u32).map(Name);
+    slots.extend(names.map(|name| (Value::default(), Some(name))));
     let mut compiler = Compiler {
         cx,
         mode,
@@ -48,6 +50,8 @@ pub(super) fn compile(cx: &Context, mode: Mode, tree: &Tree) -> Result<Program> 
             globals: tree.globals.clone(),
             function_names: tree.functions.keys().copied().collect(),
             slots,
+            ops: Vec::with_capacity(node_count),
+            locations: Vec::with_capacity(node_count),
             ..Program::default()
         },
         labels: Vec::new(),

@@ -242,7 +242,12 @@ impl Compiler<'_, '_> {
         Ok(parts.len() > 1 && !self.tree[value].has_effects && self.is_same(target, parts[0])?)
     }
 
-    fn append(&mut self, target: ExpressionId, value: ExpressionId, result: Option<Slot>) -> Result<()> {
+    fn append(
+        &mut self,
+        target: ExpressionId,
+        value: ExpressionId,
+        result: Option<Slot>,
+    ) -> Result<()> {
         // It is the one that a test of the element has most likely used.
         let idle = self.temporary();
         let place = self.place(target)?;

@@ -56,9 +56,7 @@ impl Compiler<'_, '_> {
                 Statement::Exit(status) => Op::Exit {
                     status: status.map(|status| this.operand(status)).transpose()?,
                 },
-                Statement::Return(Some(value)) => Op::Return {
-                    value: this.operand(value)?,
-                },
+                Statement::Return(Some(value)) => return this.return_value(value),
                 Statement::Return(None) => Op::Return {
                     value: this.constant(Value::Unassigned),
                 },
@@ -66,6 +64,27 @@ impl Compiler<'_, '_> {
             this.emit(op);
             Ok(())
         })
+    }
+
+    /// Each arm of a conditional returns by itself, which spares a copy and a jump.
+    fn return_value(&mut self, id: ExpressionId) -> Result<()> {
+        let Expression::Conditional {
+            condition,
+            then,
+            otherwise,
+        } = self.tree[id].kind
+        else {
+            let live_count = self.temporaries.live_count();
+            let value = self.operand(id)?;
+            self.emit(Op::Return { value });
+            self.temporaries.release(live_count);
+            return Ok(());
+        };
+        let skip = self.label();
+        self.branch(condition, false, skip)?;
+        self.return_value(then)?;
+        self.place_label(skip);
+        self.return_value(otherwise)
     }
 
     fn leave(&self, label: Option<Label>, complaint: &str) -> Result<Op> {

@@ -1,6 +1,6 @@
 //! Arrays: a vector for the small integer keys, and a hash table for the rest.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
@@ -25,6 +25,9 @@ pub(in crate::awk) struct Table {
     dense: Buffer<Option<Value>>,
     dense_count: usize,
     hashed: IndexMap<Key, Value, foldhash::fast::RandomState>,
+    /// Where in `hashed` a loop over the keys has got to. It is likely to ask for that entry or the next, and comparing
+    /// with those is faster than a look-up.
+    walked: Cell<Option<usize>>,
     lease: Lease,
     depth: usize,
     /// Whether its first key was input. gawk gives such keys back as input, which may compare as a number.
@@ -64,7 +67,11 @@ impl Table {
 
     /// Whether `subscript` has an element.
     #[inline(always)]
-    pub(in crate::awk) fn contains(&self, subscript: &Value, conversion: &Conversion) -> Result<bool> {
+    pub(in crate::awk) fn contains(
+        &self,
+        subscript: &Value,
+        conversion: &Conversion,
+    ) -> Result<bool> {
         if let Value::Number(number) = subscript
             && let Some(index) = self.dense_index(*number)
         {
@@ -111,7 +118,11 @@ impl Table {
     }
 
     #[inline(never)]
-    fn converted_element(&mut self, subscript: &Value, conversion: &Conversion) -> Result<&mut Value> {
+    fn converted_element(
+        &mut self,
+        subscript: &Value,
+        conversion: &Conversion,
+    ) -> Result<&mut Value> {
         self.element(Key::new(subscript, conversion)?)
     }
 
@@ -122,6 +133,9 @@ impl Table {
             return self.element(Key::Integer(integer));
         }
         text.tick()?;
+        if let Some(index) = self.walk_to(text) {
+            return Ok(&mut self.hashed[index]);
+        }
         self.reserve_hashed()?;
         let hash = self.hashed.hasher().hash_one(text);
         let entries = self.hashed.raw_entry_mut_v1();
@@ -132,6 +146,19 @@ impl Table {
                 entry.insert_hashed_nocheck(hash, key, Value::default()).1
             }
         })
+    }
+
+    #[inline(always)]
+    fn walk_to(&self, text: &Text) -> Option<usize> {
+        let walked = self.walked.get()?;
+        let has_text = |&index: &usize| {
+            self.hashed
+                .get_index(index)
+                .is_some_and(|(key, _)| key.is(text))
+        };
+        let found = (walked..walked + 2).find(has_text);
+        self.walked.set(found);
+        found
     }
 
     /// Leaves only the elements 1 to `count`, which `assign` must overwrite, given each one's offset. Their old values
@@ -145,7 +172,9 @@ impl Table {
         if !self.hashed.is_empty() {
             self.clear();
         }
-        self.dense.resize(count + 1, None)?;
+        if self.dense.len() != count + 1 {
+            self.dense.resize(count + 1, None)?;
+        }
         self.dense[0] = None;
         self.dense_count = count;
         self.has_input_keys = false;
@@ -237,6 +266,7 @@ impl Table {
 
     /// The text keys, oldest first, and then the integers, ascending.
     pub(in crate::awk) fn keys(&self) -> Result<Buffer<Key>> {
+        self.walked.set(Some(0));
         let (mut keys, mut integers) = (Buffer::with_capacity(self.len())?, Buffer::new());
         for key in self.hashed.keys() {
             tick()?;

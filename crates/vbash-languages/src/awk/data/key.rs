@@ -103,4 +103,3 @@ impl Hash for Key {
         }
     }
 }
-

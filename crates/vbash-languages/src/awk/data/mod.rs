@@ -14,12 +14,12 @@ mod undecided;
 mod value;
 
 pub(super) use array::{Array, Table};
-pub(super) use key::Key;
 pub(super) use big::{Big, EXACT_LIMIT, leading_integer};
 pub(super) use builder::Builder;
+pub(super) use conversion::Conversion;
+pub(super) use key::Key;
 pub(super) use number::{Numerals, leading_number, radix_number, truncate};
 pub(super) use printf::printf;
 pub(super) use text::{Text, character_len, count_characters};
 pub(super) use undecided::Undecided;
-pub(super) use conversion::Conversion;
 pub(super) use value::{Reflection, Value};

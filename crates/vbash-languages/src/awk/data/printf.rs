@@ -31,12 +31,29 @@ pub(in crate::awk) fn printf<'a>(
         let (plain, directive) = reader.rest.split_at(at);
         out.put(plain)?;
         reader.rest = &directive[1..];
-        let position = reader.position()?;
-        match reader.directive()? {
+        let (position, parsed) = match reader.rest {
+            [letter @ (b'd' | b's'), rest @ ..] => {
+                reader.rest = rest;
+                (None, (Spec::default(), *letter))
+            }
+            _ => (reader.position()?, reader.directive()?),
+        };
+        match parsed {
             (_, b'%') => out.put(b"%")?,
             (spec, b's') => string(spec, reader.argument(position)?, conversion, out)?,
             (spec, b'c') => character(spec, reader.argument(position)?, conversion, out)?,
-            (spec, letter @ (b'a' | b'd'..=b'g' | b'i' | b'o' | b'u' | b'x' | b'A' | b'E'..=b'G' | b'X')) => {
+            (
+                spec,
+                letter @ (b'a'
+                | b'd'..=b'g'
+                | b'i'
+                | b'o'
+                | b'u'
+                | b'x'
+                | b'A'
+                | b'E'..=b'G'
+                | b'X'),
+            ) => {
                 let value = reader.argument(position)?;
                 if conversion.mode.is_bignum
                     && b"diouxXfF".contains(&letter)

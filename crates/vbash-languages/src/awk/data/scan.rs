@@ -40,24 +40,27 @@ pub(in crate::awk) fn mask(bytes: &[u8], start: usize, test: impl Fn(u8) -> bool
     let at = start.min(bytes.len().wrapping_sub(CHUNK));
     match bytes.get(at..).and_then(<[u8]>::first_chunk) {
         Some(chunk) => classify(chunk, test) >> (start - at),
-        None => {
-            let rest = &bytes[start..];
-            classify(&load_few(rest).to_le_bytes(), test) & ((1 << rest.len()) - 1)
-        }
+        None => mask_few(&bytes[start..], test),
     }
+}
+
+#[inline(never)]
+fn mask_few(bytes: &[u8], test: impl Fn(u8) -> bool) -> u32 {
+    classify(&load_few(bytes).to_le_bytes(), test) & ((1 << bytes.len()) - 1)
 }
 
 #[inline(always)]
 fn classify(chunk: &[u8; CHUNK], test: impl Fn(u8) -> bool) -> u32 {
-    // The compiler turns this loop into vector instructions.
     let mut flags = [0; CHUNK];
     for index in 0..CHUNK {
         flags[index] = u8::from(test(chunk[index]));
     }
-    let flags = u128::from_le_bytes(flags);
+    // With the flags in memory, the compiler turns the loop into a few vector instructions. Otherwise it merges the
+    // loop with the next step, and goes byte by byte.
+    let (words, _) = std::hint::black_box(&flags).as_chunks();
     // The product has the lowest bit of each byte in its highest byte.
-    let gather = |word: u64| (word.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32;
-    gather(flags as u64) | gather((flags >> 64) as u64) << 8
+    let gather = |word| (u64::from_le_bytes(word).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32;
+    gather(words[0]) | gather(words[1]) << 8
 }
 
 /// The number that the lowest `len` bytes of `word` spell, if they are one to eight digits.

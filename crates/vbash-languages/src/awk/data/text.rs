@@ -16,7 +16,6 @@ use super::inline::{self, Inline};
 /// The most room that a string gets beyond its length when it is first extended.
 const MAX_FIRST_SPARE: usize = 64;
 
-#[derive(Clone)]
 pub(in crate::awk) enum Text {
     Short(Inline),
     Long(Rc<Long>),
@@ -275,7 +274,26 @@ impl Sink for Text {
                 }
             }
         }
-        Self::long(self, bytes, MAX_FIRST_SPARE.min(self.len() + bytes.len())).map(|text| *self = text)
+        Self::long(self, bytes, MAX_FIRST_SPARE.min(self.len() + bytes.len()))
+            .map(|text| *self = text)
+    }
+}
+
+impl Clone for Text {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        match self {
+            Self::Short(inline) => Self::Short(*inline),
+            Self::Long(long) => Self::Long(long.clone()),
+        }
+    }
+
+    #[inline(always)]
+    fn clone_from(&mut self, source: &Self) {
+        match (self, source) {
+            (Self::Short(old), Self::Short(new)) => *old = *new,
+            (old, new) => *old = new.clone(),
+        }
     }
 }
 

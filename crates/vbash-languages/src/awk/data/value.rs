@@ -280,8 +280,8 @@ impl Value {
 
     #[inline(never)]
     fn rewrap(&mut self, wrap: impl FnOnce(Text) -> Self) {
-        match std::mem::take(self) {
-            Self::String(text) | Self::Input(text) => *self = wrap(text),
+        match self {
+            Self::String(text) | Self::Input(text) => *self = wrap(std::mem::take(text)),
             _ => *self = wrap(Text::EMPTY),
         }
     }
@@ -300,4 +300,3 @@ impl From<usize> for Value {
         Self::Number(count as f64)
     }
 }
-

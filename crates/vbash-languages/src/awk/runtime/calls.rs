@@ -188,7 +188,9 @@ impl Machine<'_> {
     /// Calls a function from inside an instruction, and gives its result as a number.
     pub(super) fn call_back(&mut self, function: usize, arguments: &[Value]) -> Result<f64> {
         let base = self.make_room(function)?;
-        let count = arguments.len().min(self.program.functions[function].parameter_count);
+        let count = arguments
+            .len()
+            .min(self.program.functions[function].parameter_count);
         self.saved[base..base + count].clone_from_slice(&arguments[..count]);
         // NF lives in the record, which leaves its slot free for the result.
         let result = crate::awk::special::NF;

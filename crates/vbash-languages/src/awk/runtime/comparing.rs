@@ -13,7 +13,9 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn holds(&self, comparison: Comparison, left: Slot, right: Slot) -> Result<bool> {
         match (self.value(left), self.value(right)) {
-            (Value::Number(left), Value::Number(right)) => Ok(comparison.holds_between(*left, *right)),
+            (Value::Number(left), Value::Number(right)) => {
+                Ok(comparison.holds_between(*left, *right))
+            }
             _ => self.holds_with_text(comparison, left, right),
         }
     }

@@ -9,170 +9,202 @@ use crate::awk::bytecode::{Address, List, Op, Slot};
 use crate::awk::data::{Value, truncate};
 use crate::awk::syntax::Phase;
 
+#[inline(always)]
+fn jump(next: &mut usize, target: Address) -> Result<()> {
+    let target = target.0 as usize;
+    // Every loop and every recursion has a jump backwards.
+    if target < *next {
+        tick()?;
+    }
+    *next = target;
+    Ok(())
+}
+
 impl Machine<'_> {
     /// Runs from `entry` to a halt. The main rules run for every record that is left.
+    ///
+    /// Arithmetic and jumps are done here, and the rest in functions that are kept out of line, so that the loop's own
+    /// state stays in registers.
     pub(super) fn execute(&mut self, entry: Address) -> Result<Ending> {
         tick()?;
         let (ops, outer_depth) = (&self.program.ops[..], self.depth());
         let mut next = entry.0 as usize;
         loop {
             self.position = next;
-            let target = match ops[next] {
-                Op::Jump { target } => Some(target),
+            let op = &ops[next];
+            next += 1;
+            match *op {
+                Op::Jump { target } => jump(&mut next, target)?,
                 Op::JumpIf {
                     value,
                     when,
                     target,
-                } => (self.is_true(value)? == when).then_some(target),
+                } => {
+                    if self.is_true(value)? == when {
+                        jump(&mut next, target)?
+                    }
+                }
                 Op::JumpIfOrdered {
                     comparison,
                     left,
                     right,
                     target,
-                } => self.holds(comparison, left, right)?.then_some(target),
+                } => {
+                    if self.holds(comparison, left, right)? {
+                        jump(&mut next, target)?
+                    }
+                }
                 Op::JumpIfMatch {
                     text,
                     pattern,
                     when,
                     target,
-                } => (self.is_match(Some(text), pattern)? == when).then_some(target),
+                } => {
+                    if self.is_match(Some(text), pattern)? == when {
+                        jump(&mut next, target)?
+                    }
+                }
                 Op::JumpIfRecordMatch {
                     pattern,
                     when,
                     target,
-                } => (self.is_match(None, pattern)? == when).then_some(target),
+                } => {
+                    if self.is_match(None, pattern)? == when {
+                        jump(&mut next, target)?
+                    }
+                }
                 Op::JumpIfIn {
                     array,
                     key,
                     when,
                     target,
-                } => (self.contains(array, key)? == when).then_some(target),
-                Op::NextKey { to, target } => self.next_key(to)?.then_some(target),
+                } => {
+                    if self.contains(array, key)? == when {
+                        jump(&mut next, target)?
+                    }
+                }
+                Op::NextKey { to, target } => {
+                    if self.next_key(to)? {
+                        jump(&mut next, target)?
+                    }
+                }
                 Op::Call {
                     function,
                     to,
                     arguments,
-                } => Some(self.call(function as usize, self.program.list(arguments), to)?),
-                Op::CallIndirect { to, operands } => self.call_indirectly(operands, to)?,
+                } => {
+                    let arguments = self.program.list(arguments);
+                    jump(&mut next, self.call(function as usize, arguments, to)?)?
+                }
+                Op::CallIndirect { to, operands } => {
+                    if let Some(target) = self.call_indirectly(operands, to)? {
+                        jump(&mut next, target)?
+                    }
+                }
                 Op::CallUndefined { name } => return Err(self.undefined_function(name)),
-                Op::Return { value } => Some(self.return_from_call(value)?),
+                Op::Return { value } => jump(&mut next, self.return_from_call(value)?)?,
                 Op::NextFile if self.phase == Phase::BeginFile => {
                     self.unwind_to(outer_depth);
                     return Ok(Ending::SkipFile);
                 }
-                Op::Next | Op::NextFile => {
-                    next = match self.move_on(matches!(ops[next], Op::NextFile))? {
-                        Arrival::Record => entry.0 as usize,
-                        // The first instruction is the test that it has passed.
-                        Arrival::MatchingRecord => entry.0 as usize + 1,
-                        Arrival::End => return Ok(Ending::Finished),
-                    };
-                    continue;
-                }
+                Op::Next | Op::NextFile => match self.move_on(matches!(op, Op::NextFile))? {
+                    Arrival::Record => next = entry.0 as usize,
+                    // The first instruction is the test that it has passed.
+                    Arrival::MatchingRecord => next = entry.0 as usize + 1,
+                    Arrival::End => return Ok(Ending::Finished),
+                },
+                Op::Exit { status } => self.exit(status)?,
                 Op::Halt => return Ok(Ending::Finished),
-                ref op => self.step(op).map(|()| None)?,
-            };
-            next += 1;
-            if let Some(Address(target)) = target {
-                // Every loop and every recursion has a jump backwards.
-                if (target as usize) < next {
-                    tick()?;
+
+                Op::Copy { to, from } => match *self.value(from) {
+                    Value::Number(number) => self.set_number(to, number)?,
+                    _ => self.copy(to, from)?,
+                },
+                Op::Share { to, from } => self.share(to, from)?,
+                Op::Touch { variable } => self.scalar(variable).map(drop)?,
+                Op::Changed { variable } => self.changed(variable)?,
+                Op::Concatenate { to, parts } => self.concatenate(to, parts)?,
+
+                Op::Add { to, left, right } => {
+                    self.set_number(to, self.number(left)? + self.number(right)?)?
                 }
-                next = target as usize;
-            }
-        }
-    }
+                Op::Subtract { to, left, right } => {
+                    self.set_number(to, self.number(left)? - self.number(right)?)?
+                }
+                Op::Multiply { to, left, right } => {
+                    self.set_number(to, self.number(left)? * self.number(right)?)?
+                }
+                Op::Arithmetic {
+                    operator,
+                    to,
+                    left,
+                    right,
+                } => {
+                    self.set_number(to, operator.apply(self.number(left)?, self.number(right)?)?)?
+                }
+                Op::Exact {
+                    operator,
+                    to,
+                    left,
+                    right,
+                } => self.set(to, self.calculate_exactly(operator, left, right)?)?,
+                Op::Negate { to, from } => self.set_number(to, -self.number(from)?)?,
+                Op::Truncate { to, from } => self.set_number(to, truncate(self.number(from)?))?,
 
-    /// Runs an instruction that does not jump.
-    #[inline(always)]
-    fn step(&mut self, op: &Op) -> Result<()> {
-        match *op {
-            Op::Copy { to, from } => match *self.value(from) {
-                Value::Number(number) => self.set_number(to, number),
-                _ => self.copy(to, from),
-            },
-            Op::Share { to, from } => {
-                let shared = self.slots[from.0 as usize].share(0)?;
-                self.set(to, shared)
-            }
-            Op::Add { to, left, right } => {
-                self.set_number(to, self.number(left)? + self.number(right)?)
-            }
-            Op::Subtract { to, left, right } => {
-                self.set_number(to, self.number(left)? - self.number(right)?)
-            }
-            Op::Multiply { to, left, right } => {
-                self.set_number(to, self.number(left)? * self.number(right)?)
-            }
-            Op::Arithmetic {
-                operator,
-                to,
-                left,
-                right,
-            } => self.set_number(to, operator.apply(self.number(left)?, self.number(right)?)?),
-            Op::Exact {
-                operator,
-                to,
-                left,
-                right,
-            } => self.set(to, self.calculate_exactly(operator, left, right)?),
-            Op::Negate { to, from } => self.set_number(to, -self.number(from)?),
-            Op::Truncate { to, from } => self.set_number(to, truncate(self.number(from)?)),
-            Op::Touch { variable } => self.scalar(variable).map(drop),
-            Op::Concatenate { to, parts } => self.concatenate(to, parts),
-            Op::Changed { variable } => self.changed(variable),
-            Op::GetField { to, index } => self.get_field(to, index),
-            Op::GetFieldNumber { to, index } => self.get_field_number(to, index),
-            Op::CheckField { value, index } => self.lint_field(value, index),
-            Op::SetField { index, from } => self.set_field(index, from),
-            Op::GetFieldCount { to } => self.get_field_count(to),
-            Op::SetFieldCount { from } => self.record.set_field_count(self.number(from)?),
-            Op::GetElement {
-                access,
-                to,
-                array,
-                key,
-            } => self.get_element(access, to, array, key),
-            Op::SetElement { array, key, from } => self.set_element(array, key, from),
-            Op::UpdateElement {
-                operator,
-                array,
-                key,
-                operand,
-            } => self
-                .update_element(array, key, operator, self.number(operand)?)
-                .map(drop),
-            Op::AppendToElement { array, key, parts } => self.append_to_element(array, key, parts),
-            Op::StepElement {
-                step,
-                to,
-                array,
-                key,
-            } => self.step_element(step, to, array, key),
-            Op::DeleteElement { array, key } => self.delete(array, Some(key)),
-            Op::DeleteAll { array } => self.delete(array, None),
+                Op::GetField { to, index } => self.get_field(to, index)?,
+                Op::GetFieldNumber { to, index } => self.get_field_number(to, index)?,
+                Op::CheckField { value, index } => self.lint_field(value, index)?,
+                Op::SetField { index, from } => self.set_field(index, from)?,
+                Op::GetFieldCount { to } => self.get_field_count(to)?,
+                Op::SetFieldCount { from } => self.record.set_field_count(self.number(from)?)?,
 
-            Op::StartLoop { array } => self.start_loop(array),
-            Op::EndLoop => self.loops.pop().map_or(Ok(()), |_| tick()),
-            Op::Print {
-                is_formatted,
-                redirection,
-                name,
-                values,
-            } => self.print(is_formatted, redirection.map(|kind| (kind, name)), values),
-            Op::Getline {
-                origin,
-                name,
-                status,
-                line,
-            } => self.getline(origin, name, status, line),
-            Op::Builtin {
-                builtin,
-                to,
-                arguments,
-            } => self.builtin(builtin, to, self.program.list(arguments)),
-            Op::Exit { status } => self.exit(status),
-            _ => unreachable!("`execute` runs the jumps"),
+                Op::GetElement {
+                    access,
+                    to,
+                    array,
+                    key,
+                } => self.get_element(access, to, array, key)?,
+                Op::SetElement { array, key, from } => self.set_element(array, key, from)?,
+                Op::UpdateElement {
+                    operator,
+                    array,
+                    key,
+                    operand,
+                } => {
+                    self.update_element(array, key, operator, self.number(operand)?)?;
+                }
+                Op::AppendToElement { array, key, parts } => {
+                    self.append_to_element(array, key, parts)?
+                }
+                Op::StepElement {
+                    step,
+                    to,
+                    array,
+                    key,
+                } => self.step_element(step, to, array, key)?,
+                Op::DeleteElement { array, key } => self.delete(array, Some(key))?,
+                Op::DeleteAll { array } => self.delete(array, None)?,
+                Op::StartLoop { array } => self.start_loop(array)?,
+                Op::EndLoop => self.end_loop()?,
+
+                Op::Print {
+                    is_formatted,
+                    redirection,
+                    name,
+                    values,
+                } => self.print(is_formatted, redirection.map(|kind| (kind, name)), values)?,
+                Op::Getline {
+                    origin,
+                    name,
+                    status,
+                    line,
+                } => self.getline(origin, name, status, line)?,
+                Op::Builtin {
+                    builtin,
+                    to,
+                    arguments,
+                } => self.builtin(builtin, to, self.program.list(arguments))?,
+            }
         }
     }
 

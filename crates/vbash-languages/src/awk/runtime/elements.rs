@@ -1,6 +1,6 @@
 //! The instructions that work on arrays.
 
-use vbash_kernel::{Buffer, Error, Result};
+use vbash_kernel::{Buffer, Error, Result, tick};
 use vbash_toolkit::format::{Sink, shown};
 
 use super::Machine;
@@ -39,7 +39,12 @@ impl Machine<'_> {
 
     /// An element of the array's `table` that is not a subarray. It is created if need be.
     #[inline(always)]
-    fn scalar_element<'t>(&self, table: &'t mut Table, array: Slot, key: Slot) -> Result<&'t mut Value> {
+    fn scalar_element<'t>(
+        &self,
+        table: &'t mut Table,
+        array: Slot,
+        key: Slot,
+    ) -> Result<&'t mut Value> {
         let element = table.subscript(self.scalar(key)?, &self.conversion)?;
         // Unlike a variable, an untyped element stays untyped when it is read.
         if element.may_be_array() && !element.make_scalar() {
@@ -232,6 +237,12 @@ impl Machine<'_> {
         keys.reverse();
         let kind = KeyKind::of(&array, &keys, &order);
         self.loops.push(KeyLoop { keys, kind })
+    }
+
+    #[inline(never)]
+    pub(super) fn end_loop(&mut self) -> Result<()> {
+        self.loops.pop();
+        tick()
     }
 
     #[inline(never)]

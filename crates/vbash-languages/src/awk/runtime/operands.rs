@@ -128,15 +128,30 @@ impl Machine<'_> {
             return self.set(to, self.scalar(from)?.clone());
         }
         self.check_target(to)?;
-        if let Ok([target, source]) = self.slots.get_disjoint_mut([to.0 as usize, from.0 as usize]) {
+        if let Ok([target, source]) = self
+            .slots
+            .get_disjoint_mut([to.0 as usize, from.0 as usize])
+        {
             target.assign(source);
         }
         Ok(())
     }
 
+    #[inline(never)]
+    pub(super) fn share(&mut self, to: Slot, from: Slot) -> Result<()> {
+        if self.value(from).is_plain() {
+            return self.copy(to, from);
+        }
+        let shared = self.slots[from.0 as usize].share(0)?;
+        self.set(to, shared)
+    }
+
     /// Lets `build` write to the builder, which is left empty if that fails.
     #[inline(always)]
-    pub(super) fn build<T>(&mut self, build: impl FnOnce(&Self, &mut Builder) -> Result<T>) -> Result<T> {
+    pub(super) fn build<T>(
+        &mut self,
+        build: impl FnOnce(&Self, &mut Builder) -> Result<T>,
+    ) -> Result<T> {
         let mut builder = std::mem::take(&mut self.builder);
         let outcome = build(self, &mut builder)?;
         // The stand-in owns nothing.
@@ -148,7 +163,8 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn set_built(&mut self, slot: Slot) -> Result<()> {
         self.check_target(slot)?;
-        self.builder.finish(self.slots[slot.0 as usize].make_string())
+        self.builder
+            .finish(self.slots[slot.0 as usize].make_string())
     }
 
     #[inline(always)]

@@ -31,7 +31,7 @@ pub(super) struct Record {
     /// cheaper than stopping at each.
     usual_reach: usize,
     reach: usize,
-    /// Once a field has been assigned, each field's value if it is not the text of its span.
+    /// Once a field has been assigned, each field's value if it is not the text of its span. It may end early.
     edited: Buffer<Option<Value>>,
     is_edited: bool,
     /// Whether `text` is older than `edited`.
@@ -121,7 +121,9 @@ impl Record {
     #[inline(never)]
     fn split_further(&mut self, from: usize, wanted: usize) -> Result<()> {
         let wanted = wanted.max(self.usual_reach);
-        self.unsplit = self.splitter.split(&self.text, from, wanted, &mut self.spans)?;
+        self.unsplit = self
+            .splitter
+            .split(&self.text, from, wanted, &mut self.spans)?;
         Ok(())
     }
 
@@ -137,15 +139,15 @@ impl Record {
     #[inline(never)]
     fn join(&mut self, conversion: &Conversion) -> Result<()> {
         let (text, joiner) = (&self.text[..], &self.joiner[..]);
-        for (index, (span, edit)) in self.spans.iter_mut().zip(self.edited.iter()).enumerate() {
+        for (index, span) in self.spans.iter_mut().enumerate() {
             tick()?;
             if index > 0 {
                 self.joined.put(joiner)?;
             }
             let start = self.joined.len();
-            match edit {
-                Some(value) => conversion.write(value, &mut self.joined)?,
-                None => self.joined.put(&text[span.clone()])?,
+            match self.edited.get(index) {
+                Some(Some(value)) => conversion.write(value, &mut self.joined)?,
+                _ => self.joined.put(&text[span.clone()])?,
             }
             *span = start..self.joined.len();
         }
@@ -170,7 +172,12 @@ impl Record {
 
     /// Assigns field `number` to `target`.
     #[inline(always)]
-    pub(super) fn load(&mut self, number: usize, conversion: &Conversion, target: &mut Value) -> Result<()> {
+    pub(super) fn load(
+        &mut self,
+        number: usize,
+        conversion: &Conversion,
+        target: &mut Value,
+    ) -> Result<()> {
         match self.plain_span(number)? {
             Some(span) => target.make_input().assign_part(self.text.padded(), span),
             None => self.load_other(number, conversion, target),
@@ -179,7 +186,12 @@ impl Record {
 
     /// The text has been split as far as field `number`.
     #[inline(never)]
-    fn load_other(&mut self, number: usize, conversion: &Conversion, target: &mut Value) -> Result<()> {
+    fn load_other(
+        &mut self,
+        number: usize,
+        conversion: &Conversion,
+        target: &mut Value,
+    ) -> Result<()> {
         let Some(index) = number.checked_sub(1) else {
             self.text(conversion)?;
             match self.kind {
@@ -219,6 +231,9 @@ impl Record {
     /// `number` is at least 1.
     pub(super) fn set_field(&mut self, number: usize, value: Value) -> Result<()> {
         self.edit(number)?;
+        if self.edited.len() < number {
+            self.edited.resize(number, None)?;
+        }
         self.edited[number - 1] = Some(value);
         Ok(())
     }
@@ -237,26 +252,31 @@ impl Record {
         if !self.is_edited {
             self.split(usize::MAX)?;
             self.edited.clear();
-            self.edited.reserve(self.spans.len())?;
-            for span in self.spans.iter() {
-                tick()?;
-                // A field loses its quotes when the record is joined.
-                if let Splitter::Csv = self.splitter {
-                    let mut value = Value::Unassigned;
-                    self.splitter.load(&self.text, span.clone(), &mut value)?;
-                    self.edited.push(Some(value))?;
-                } else {
-                    self.edited.push(None)?;
-                }
+            // A field loses its quotes when the record is joined, so its span is not enough.
+            if let Splitter::Csv = self.splitter {
+                self.load_all()?;
             }
         }
         (self.is_edited, self.is_stale) = (true, true);
-        let missing = count.saturating_sub(self.edited.len());
-        self.edited.reserve(missing)?;
-        for _ in 0..missing {
+        if count <= self.spans.len() {
+            return Ok(());
+        }
+        self.edited.reserve(count - self.edited.len())?;
+        self.edited.resize(self.spans.len(), None)?;
+        while self.spans.len() < count {
             tick()?;
             self.edited.push(Some(Value::MissingField))?;
             self.spans.push(0..0)?;
+        }
+        Ok(())
+    }
+
+    fn load_all(&mut self) -> Result<()> {
+        for span in self.spans.iter() {
+            tick()?;
+            let mut value = Value::Unassigned;
+            self.splitter.load(&self.text, span.clone(), &mut value)?;
+            self.edited.push(Some(value))?;
         }
         Ok(())
     }

@@ -175,12 +175,12 @@ const BLOCK: usize = u64::BITS as usize;
 /// A bit for each byte of the block at `start`, which is set if the byte is there and passes `test`.
 #[inline(always)]
 fn block_mask(text: &[u8], start: usize, test: impl Fn(u8) -> bool + Copy) -> u64 {
+    let end = text.len().min(start + BLOCK);
     let mut mask = 0;
-    for offset in [0, CHUNK, 2 * CHUNK, 3 * CHUNK] {
-        if start + offset >= text.len() {
-            break;
-        }
-        mask |= u64::from(scan::mask(text, start + offset, test)) << offset;
+    let mut at = start;
+    while at < end {
+        mask |= u64::from(scan::mask(text, at, test)) << (at - start);
+        at += CHUNK;
     }
     mask
 }
@@ -202,7 +202,9 @@ fn split_at_blanks(
         let mut starts = filled & !after_filled;
         let mut ends = !filled & after_filled;
         while ends != 0 {
-            let start = open.take().unwrap_or_else(|| block + take_lowest(&mut starts));
+            let start = open
+                .take()
+                .unwrap_or_else(|| block + take_lowest(&mut starts));
             let end = block + take_lowest(&mut ends);
             spans.push(start..end)?;
             if spans.len() >= wanted {

@@ -33,9 +33,11 @@ const STRINGS: [(Slot, &str); 14] = [
 
 impl Machine<'_> {
     pub(super) fn initialize(&mut self, invocation: &Invocation) -> Result<()> {
-        STRINGS
-            .into_iter()
-            .try_for_each(|(variable, text)| self.set(variable, Value::string(text)?))?;
+        for (variable, text) in STRINGS {
+            self.target(variable)?
+                .make_string()
+                .assign(text.as_bytes())?;
+        }
         [
             ARGIND, BINMODE, FNR, IGNORECASE, LINT, NF, NR, RSTART, RLENGTH,
         ]
@@ -122,6 +124,7 @@ impl Machine<'_> {
         self.changed(variable)
     }
 
+    #[inline(never)]
     pub(super) fn changed(&mut self, variable: Slot) -> Result<()> {
         let format = |text: Text| (*text != *DEFAULT_NUMBER_FORMAT.as_bytes()).then_some(text);
         match variable {

@@ -4,6 +4,7 @@ mod directive;
 mod escape;
 mod expression;
 mod lexer;
+mod name_table;
 mod names;
 mod parser;
 mod primary;
@@ -13,6 +14,7 @@ mod token;
 mod tree;
 
 pub(super) use escape::unescape;
+pub(super) use name_table::Names;
 pub(super) use names::{is_reserved, without_default_namespace};
 pub(super) use parser::parse;
 pub(super) use source::{Location, Part, Sources};

@@ -8,10 +8,11 @@ use super::token::{Keyword, Token};
 use super::*;
 use crate::awk::builtin::Builtin;
 use crate::awk::mode::Mode;
-use crate::awk::special;
 
 /// What a token costs, as a node and then as instructions and slots.
 const TOKEN_COST: usize = 256;
+/// The expressions of a short program, which is then parsed without growing a vector.
+const SHORT_PROGRAM: usize = 16;
 
 pub(super) struct Parser<'a> {
     pub(super) cx: &'a Context<'a>,
@@ -29,10 +30,11 @@ pub(super) struct Parser<'a> {
 }
 
 pub(in crate::awk) fn parse(cx: &Context, mode: Mode, parts: Vec<Part>) -> Result<Tree> {
-    let mut tree = Tree::default();
-    for name in special::NAMES {
-        tree.intern(name.as_bytes())?;
-    }
+    let mut tree = Tree {
+        expressions: Vec::with_capacity(SHORT_PROGRAM),
+        statements: Vec::with_capacity(SHORT_PROGRAM / 2),
+        ..Tree::default()
+    };
     // All are loaded first, so that `@include` knows which files the command line names.
     let mut sources = Vec::new();
     for part in parts {

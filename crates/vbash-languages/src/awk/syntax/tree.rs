@@ -7,14 +7,11 @@ use bstr::ByteSlice;
 use indexmap::IndexSet;
 use vbash_kernel::{Lease, Result};
 
-use super::{Location, Sources, is_name, without_default_namespace};
+use super::{Location, Names, Sources, is_name, without_default_namespace};
 use crate::awk::builtin::Builtin;
 use crate::awk::bytecode::{Comparison, Operator, Origin, Redirection};
 use crate::awk::data::{Text, Value};
 use crate::awk::special;
-
-/// Every identifier of a program.
-pub(in crate::awk) type Names = IndexSet<Box<[u8]>, foldhash::fast::RandomState>;
 
 pub(in crate::awk) type NameSet = IndexSet<Name, foldhash::fast::RandomState>;
 
@@ -207,7 +204,7 @@ impl Tree {
             return Ok(Name(index as u32));
         }
         self.lease.grow(2 * name.len())?;
-        self.names.insert(name.into());
+        self.names.push(name);
         Ok(Name(self.names.len() as u32 - 1))
     }
 

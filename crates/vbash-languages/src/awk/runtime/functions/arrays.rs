@@ -94,7 +94,12 @@ impl Machine<'_> {
             }
             check_apart(name, &fields, &separators)?;
             let keeps_empty = builtin == Builtin::Patsplit && !text.is_empty();
-            store_separators(&mut separators.borrow_mut(), &text, &self.spans, keeps_empty)?;
+            store_separators(
+                &mut separators.borrow_mut(),
+                &text,
+                &self.spans,
+                keeps_empty,
+            )?;
         }
         let count = self.spans.len();
         fields.borrow_mut().refill(count, |offset, element| {

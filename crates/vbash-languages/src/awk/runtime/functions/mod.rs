@@ -36,8 +36,16 @@ impl Machine<'_> {
             Length => self.length(arguments[0])?,
             Index => self.index(arguments[0], arguments[1])?,
             Match => self.find_match(arguments[0], arguments[1], optional(2))?,
-            Sub | Gsub => self.substitute(arguments[0], arguments[1], arguments[2], builtin == Gsub)?,
-            Split | Patsplit => self.split(builtin, arguments[0], arguments[1], optional(2), optional(3))?,
+            Sub | Gsub => {
+                self.substitute(arguments[0], arguments[1], arguments[2], builtin == Gsub)?
+            }
+            Split | Patsplit => self.split(
+                builtin,
+                arguments[0],
+                arguments[1],
+                optional(2),
+                optional(3),
+            )?,
             _ => return self.other_builtin(builtin, to, arguments),
         };
         self.set_number(to, count as i64 as f64)
@@ -59,9 +67,9 @@ impl Machine<'_> {
             }
             Math(function) => return self.set_number(to, self.math(function, arguments)?),
             Rand => {
- let fraction = self.random.fraction();
- return self.set_number(to, fraction);
- }
+                let fraction = self.random.fraction();
+                return self.set_number(to, fraction);
+            }
             Srand => Value::Number(self.seed(optional(0))?),
             Strtonum => self.string_to_number(arguments[0])?,
             Gensub => {
@@ -83,7 +91,8 @@ impl Machine<'_> {
             Systime => Value::Number(self.cx.now().as_second() as f64),
             Strftime => Value::String(self.format_time(optional(0), optional(1), optional(2))?),
             Mktime => Value::Number(self.make_time(arguments[0], optional(1))?),
-            Substr | Tolower | Toupper | Sprintf | Length | Index | Match | Sub | Gsub | Split | Patsplit => {
+            Substr | Tolower | Toupper | Sprintf | Length | Index | Match | Sub | Gsub | Split
+            | Patsplit => {
                 unreachable!("`builtin` runs these")
             }
         };

@@ -11,6 +11,9 @@ use crate::awk::data::{Builder, Key, Value, count_characters};
 use crate::awk::runtime::Machine;
 use crate::awk::special::{RLENGTH, RSTART, SUBSEP};
 
+/// A longer string is not kept alive for the sake of its allocation.
+const MAX_TRADED: usize = 4 << 10;
+
 /// Writes a replacement for the match in a text.
 type Expand = fn(&[u8], &Captures, &[u8], &mut Builder) -> Result<()>;
 
@@ -98,6 +101,13 @@ impl Machine<'_> {
         match &mut self.slots[target.0 as usize] {
             _ if count == 0 => {}
             Value::Regex(text) => self.builder.finish(text)?,
+            // This is most often a copy of the record, which has an allocation to spare.
+            Value::Input(text) | Value::String(text)
+                if text.is_shared() && text.len() < MAX_TRADED =>
+            {
+                std::mem::swap(text, &mut self.record.spare);
+                self.set_built(target)?
+            }
             _ => self.set_built(target)?,
         }
         Ok(count)

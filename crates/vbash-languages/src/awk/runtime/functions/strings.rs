@@ -22,7 +22,13 @@ impl Machine<'_> {
 
     /// As in gawk, a start before the first character does not shorten the result.
     #[inline(never)]
-    pub(super) fn substring(&mut self, to: Slot, text: Slot, start: Slot, len: Option<Slot>) -> Result<()> {
+    pub(super) fn substring(
+        &mut self,
+        to: Slot,
+        text: Slot,
+        start: Slot,
+        len: Option<Slot>,
+    ) -> Result<()> {
         let is_utf8 = self.mode.is_utf8;
         let is_string = matches!(self.value(text), Value::String(_) | Value::Input(_));
         // The string can be read where it lies, unless the result takes its place.
@@ -43,7 +49,10 @@ impl Machine<'_> {
         self.check_target(to)?;
         let (whole, target) = match &copy {
             Some(copy) => (copy, &mut self.slots[to.0 as usize]),
-            None => match self.slots.get_disjoint_mut([text.0 as usize, to.0 as usize]) {
+            None => match self
+                .slots
+                .get_disjoint_mut([text.0 as usize, to.0 as usize])
+            {
                 Ok([Value::String(whole) | Value::Input(whole), target]) => (&*whole, target),
                 _ => unreachable!("the string is in another slot"),
             },

@@ -135,7 +135,9 @@ impl Machine<'_> {
 
     /// Counts the records at hand for a program without main rules, and leaves the last one to be read.
     pub(in crate::awk::runtime) fn skip_buffered_records(&mut self) -> Result<()> {
-        let (Some(file), &Terminator::Byte(terminator)) = (&self.input.file, &self.input.terminator) else {
+        let (Some(file), &Terminator::Byte(terminator)) =
+            (&self.input.file, &self.input.terminator)
+        else {
             return Ok(());
         };
         let mut input = file.borrow_mut();

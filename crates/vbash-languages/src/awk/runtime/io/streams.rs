@@ -97,8 +97,14 @@ impl Streams {
 
     #[inline]
     pub(super) fn get(&self, name: &Text, channel: Channel) -> Option<&Stream> {
-        let hash = self.open.hasher().hash_one((name, channel));
         let is_wanted = |key: &(Text, Channel)| key.1 == channel && key.0 == *name;
+        // The one that was opened last is the likeliest.
+        if let Some((key, stream)) = self.open.last()
+            && is_wanted(key)
+        {
+            return Some(stream);
+        }
+        let hash = self.open.hasher().hash_one((name, channel));
         let (_, stream) = self.open.raw_entry_v1().from_hash(hash, is_wanted)?;
         Some(stream)
     }
