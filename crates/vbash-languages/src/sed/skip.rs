@@ -34,6 +34,7 @@ pub(super) struct Skipper<'a> {
     file: Rc<[u8]>,
     pause: u32,
     until_attempt: u32,
+    is_abandoned: bool,
 }
 
 impl<'a> Trigger<'a> {
@@ -89,6 +90,7 @@ impl<'a> Skipper<'a> {
             file: Rc::default(),
             pause: 0,
             until_attempt: 0,
+            is_abandoned: false,
         })
     }
 
@@ -136,7 +138,7 @@ impl<'a> Skipper<'a> {
             }
         }
         let idle_count = next_line.saturating_sub(lines.number + 1);
-        if is_in_range || idle_count == 0 || text.is_empty() {
+        if self.is_abandoned || is_in_range || idle_count == 0 || text.is_empty() {
             return Ok(0);
         }
 
@@ -146,7 +148,11 @@ impl<'a> Skipper<'a> {
                 continue;
             };
             if *searched <= offset {
-                let found = regex.find_line(text, 0, terminator)?;
+                // A search may fail on a line that the script never gives to this pattern.
+                let Some(found) = regex.find_line(text, 0, terminator).optional()? else {
+                    self.is_abandoned = true;
+                    return Ok(0);
+                };
                 let start = match found {
                     Some(line) => line.start,
                     None => whole_lines_len(&text[..text.len() - 1], terminator),

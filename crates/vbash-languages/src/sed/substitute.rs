@@ -71,6 +71,15 @@ impl Substitution {
                 result.extend_from_slice(part)?;
                 continue;
             }
+            if case_of_next.is_none() && part.len() <= STRIDE && part.is_ascii() {
+                let start = result.len();
+                result.extend_from_slice(part)?;
+                match case_of_rest {
+                    Some(Case::Upper) => result[start..].make_ascii_uppercase(),
+                    _ => result[start..].make_ascii_lowercase(),
+                }
+                continue;
+            }
             for character in characters(part, utf8) {
                 tick()?;
                 append_in_case(character, case_of_next.take().or(case_of_rest), result)?;

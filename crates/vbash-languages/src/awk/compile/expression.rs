@@ -1,8 +1,8 @@
-//! Compiles expressions: for their value, for their effect, or as a branch.
+//! Compiles expressions: for their value or for their effect.
 
 use vbash_kernel::{Error, Result};
 
-use super::{Compiler, Label};
+use super::Compiler;
 use crate::awk::bytecode::{Op, Operator, Slot};
 use crate::awk::data::{Text, Value};
 use crate::awk::syntax::{Expression, ExpressionId};
@@ -99,7 +99,7 @@ impl Compiler<'_, '_> {
         ids.iter().enumerate().map(each).collect()
     }
 
-    fn pair(&mut self, left: ExpressionId, right: ExpressionId) -> Result<(Slot, Slot)> {
+    pub(super) fn pair(&mut self, left: ExpressionId, right: ExpressionId) -> Result<(Slot, Slot)> {
         let left = self.operand(left)?;
         Ok((
             self.preserve(left, self.tree[right].has_effects),
@@ -116,7 +116,7 @@ impl Compiler<'_, '_> {
         }
     }
 
-    fn regex(&mut self, text: &Text) -> Result<Slot> {
+    pub(super) fn regex(&mut self, text: &Text) -> Result<Slot> {
         match pattern::compile(self.cx, text, self.mode, false) {
             Err(error @ Error::Failure(_)) => Err(self.error(error)),
             compiled => compiled.map(|_| self.constant(Value::Regex(text.clone()))),
@@ -224,7 +224,7 @@ impl Compiler<'_, '_> {
         }
     }
 
-    fn only(&self, items: &[ExpressionId]) -> Result<ExpressionId> {
+    pub(super) fn only(&self, items: &[ExpressionId]) -> Result<ExpressionId> {
         if let [only] = items {
             Ok(*only)
         } else {
@@ -271,87 +271,5 @@ impl Compiler<'_, '_> {
             // A variable that stands alone is still read, which makes it a scalar.
             _ => self.evaluate_aside(id).map(drop),
         }
-    }
-
-    /// Jumps to `target` if the truth of the expression is `when`.
-    pub(super) fn branch(&mut self, id: ExpressionId, when: bool, target: Label) -> Result<()> {
-        use Expression::*;
-        let node = &self.tree[id];
-        self.scoped(node.location, |this| {
-            let op = match node.kind {
-                Group(ref items) => return this.branch(this.only(items)?, when, target),
-                Not(operand) => return this.branch(operand, !when, target),
-                And(left, right) | Or(left, right) => {
-                    let (decisive, end) = (matches!(node.kind, Or(..)), this.label());
-                    this.branch(left, decisive, if decisive == when { target } else { end })?;
-                    return this
-                        .branch(right, when, target)
-                        .map(|()| this.place_label(end));
-                }
-                Compare(comparison, left, right) => {
-                    let (left, right) = this.pair(left, right)?;
-                    let comparison = if when {
-                        comparison
-                    } else {
-                        comparison.negated()
-                    };
-                    Op::JumpIfOrdered {
-                        comparison,
-                        left,
-                        right,
-                        target,
-                    }
-                }
-                Regex(ref text) => Op::JumpIfRecordMatch {
-                    pattern: this.regex(text)?,
-                    when,
-                    target,
-                },
-                Match {
-                    text,
-                    pattern,
-                    is_negated,
-                } => {
-                    // A constant pattern has no effects that could change the record.
-                    if this.is_record(text)
-                        && !this.may_lint()
-                        && let Regex(source) = &this.tree[pattern].kind
-                    {
-                        let pattern = this.regex(source)?;
-                        let when = when != is_negated;
-                        this.emit(Op::JumpIfRecordMatch {
-                            pattern,
-                            when,
-                            target,
-                        });
-                        return Ok(());
-                    }
-                    let text = this.operand(text)?;
-                    let text = this.preserve(text, this.tree[pattern].has_effects);
-                    Op::JumpIfMatch {
-                        text,
-                        pattern: this.pattern(pattern)?,
-                        when: when != is_negated,
-                        target,
-                    }
-                }
-                In {
-                    array,
-                    ref subscripts,
-                } => Op::JumpIfIn {
-                    key: this.key(subscripts)?,
-                    array: this.array(array)?,
-                    when,
-                    target,
-                },
-                _ => Op::JumpIf {
-                    value: this.operand(id)?,
-                    when,
-                    target,
-                },
-            };
-            this.emit(op);
-            Ok(())
-        })
     }
 }

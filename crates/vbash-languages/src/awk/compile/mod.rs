@@ -1,5 +1,6 @@
 //! From the tree to bytecode.
 
+mod branch;
 mod call;
 mod expression;
 mod place;

@@ -52,8 +52,8 @@ fn mask_few(bytes: &[u8], test: impl Fn(u8) -> bool) -> u32 {
 #[inline(always)]
 fn classify(chunk: &[u8; CHUNK], test: impl Fn(u8) -> bool) -> u32 {
     let mut flags = [0; CHUNK];
-    for index in 0..CHUNK {
-        flags[index] = u8::from(test(chunk[index]));
+    for (flag, &byte) in flags.iter_mut().zip(chunk) {
+        *flag = u8::from(test(byte));
     }
     // With the flags in memory, the compiler turns the loop into a few vector instructions. Otherwise it merges the
     // loop with the next step, and goes byte by byte.

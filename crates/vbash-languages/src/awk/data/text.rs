@@ -6,11 +6,11 @@ use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
-use bstr::ByteSlice;
 use vbash_kernel::{Buffer, Lease, Result, tick_bytes};
 use vbash_toolkit::format::Sink;
 
 use super::builder::{Builder, STRIDE};
+use super::characters::Mark;
 use super::inline::{self, Inline};
 
 /// The most room that a string gets beyond its length when it is first extended.
@@ -27,48 +27,6 @@ pub(in crate::awk) struct Long {
     /// characters linear.
     counted: Cell<Mark>,
     cursor: Cell<Mark>,
-}
-
-/// One place in a string, in both units.
-#[derive(Clone, Copy, Default)]
-struct Mark {
-    characters: usize,
-    bytes: usize,
-}
-
-impl Mark {
-    /// Moves on through UTF-8 `text` until `characters` are behind it, or to the end.
-    fn advance(mut self, text: &[u8], characters: usize) -> Result<Self> {
-        while self.characters < characters && self.bytes < text.len() {
-            let rest = &text[self.bytes..];
-            let window = &rest[..rest.len().min(characters - self.characters).min(STRIDE)];
-            let ascii_len = window.find_non_ascii_byte().unwrap_or(window.len());
-            tick_bytes(ascii_len)?;
-            self.characters += ascii_len.max(1);
-            self.bytes += if ascii_len > 0 {
-                ascii_len
-            } else {
-                character_len(rest, true)
-            };
-        }
-        Ok(self)
-    }
-}
-
-/// The length of the first character. An invalid byte counts as one.
-pub(in crate::awk) fn character_len(text: &[u8], is_utf8: bool) -> usize {
-    match bstr::decode_utf8(text) {
-        (Some(_), len) if is_utf8 => len,
-        _ => text.len().min(1),
-    }
-}
-
-#[inline]
-pub(in crate::awk) fn count_characters(text: &[u8], is_utf8: bool) -> Result<usize> {
-    if !is_utf8 || (text.len() < STRIDE && text.is_ascii()) {
-        return Ok(text.len());
-    }
-    Ok(Mark::default().advance(text, usize::MAX)?.characters)
 }
 
 impl Long {
@@ -129,11 +87,12 @@ impl Text {
         Self::adopt(bytes)
     }
 
-    /// Replaces the content, in the same allocation if nothing else holds it.
+    /// Replaces the content, in the same allocation if nothing else holds it and it is not huge.
     #[inline(always)]
     pub(in crate::awk) fn assign(&mut self, bytes: &[u8]) -> Result<()> {
         if let Self::Long(shared) = self
             && let Some(long) = Rc::get_mut(shared)
+            && long.bytes.len() < STRIDE
         {
             long.bytes.clear();
             long.forget_marks();

@@ -146,7 +146,7 @@ impl Machine<'_> {
         self.set(to, shared)
     }
 
-    /// Lets `build` write to the builder, which is left empty if that fails.
+    /// Lets `build` write to the builder while it reads the machine.
     #[inline(always)]
     pub(super) fn build<T>(
         &mut self,

@@ -156,10 +156,8 @@ fn replace(
     let (mut copied, mut count) = (0, 0);
     let is_literal = !replacement.iter().any(|byte| matches!(byte, b'&' | b'\\'));
     tick_bytes(replacement.len())?;
-    let mut number = 0;
-    for found in regex.matches(text) {
+    for (found, number) in regex.matches(text).zip(1..) {
         let found = found?;
-        number += 1;
         if only.is_some_and(|only| number < only) {
             continue;
         }
