@@ -1,8 +1,8 @@
-//! Compiles expressions: for their value, for their effect, or as a branch.
+//! Compiles expressions: for their value or for their effect.
 
 use vbash_kernel::{Error, Result};
 
-use super::{Compiler, Label};
+use super::Compiler;
 use crate::awk::bytecode::{Op, Operator, Slot};
 use crate::awk::data::{Text, Value};
 use crate::awk::syntax::{Expression, ExpressionId};
@@ -17,11 +17,56 @@ impl Compiler<'_, '_> {
             Expression::String(ref text) => Ok(self.constant(Value::String(text.clone()))),
             Expression::TypedRegex(ref text) => self.regex(text),
             Expression::Variable(name) if name.0 != special::NF.0 => self.variable(name),
-            _ => {
-                let to = self.temporary();
-                self.evaluate(id, to).map(|()| to)
-            }
+            _ => self.evaluate_aside(id),
         }
+    }
+
+    /// Puts the value in a new temporary.
+    fn evaluate_aside(&mut self, id: ExpressionId) -> Result<Slot> {
+        let is_pooled = self.may_be_copy(id);
+        let to = if is_pooled {
+            self.pooled_slot()
+        } else {
+            self.own_slot()
+        };
+        // It is written last, so the calls before that need not save it.
+        self.evaluate(id, to)?;
+        self.keep_live(to, is_pooled);
+        Ok(to)
+    }
+
+    /// Whether the value may be a string that a variable or an element has too.
+    fn may_be_copy(&self, mut id: ExpressionId) -> bool {
+        use Expression::*;
+        while let Group(items) = &self.tree[id].kind
+            && let [only] = items[..]
+        {
+            id = only;
+        }
+        match self.tree[id].kind {
+            Variable(name) => name.0 != special::NF.0,
+            Element { .. } | Assign { .. } | Conditional { .. } | Call(..) | IndirectCall(..) => {
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// An operand of which only the number matters.
+    pub(super) fn numeric_operand(&mut self, id: ExpressionId) -> Result<Slot> {
+        let node = &self.tree[id];
+        let index = match node.kind {
+            Expression::Field(index) if !self.mode.is_bignum && !self.may_lint() => index,
+            _ => return self.operand(id),
+        };
+        let to = self.own_slot();
+        self.scoped(node.location, |this| {
+            let index = this.operand(index)?;
+            this.emit(Op::GetFieldNumber { to, index });
+            Ok(())
+        })?;
+        self.keep_live(to, false);
+        Ok(to)
     }
 
     /// Copies a variable that may change before the instruction that reads it runs.
@@ -54,7 +99,7 @@ impl Compiler<'_, '_> {
         ids.iter().enumerate().map(each).collect()
     }
 
-    fn pair(&mut self, left: ExpressionId, right: ExpressionId) -> Result<(Slot, Slot)> {
+    pub(super) fn pair(&mut self, left: ExpressionId, right: ExpressionId) -> Result<(Slot, Slot)> {
         let left = self.operand(left)?;
         Ok((
             self.preserve(left, self.tree[right].has_effects),
@@ -71,7 +116,7 @@ impl Compiler<'_, '_> {
         }
     }
 
-    fn regex(&mut self, text: &Text) -> Result<Slot> {
+    pub(super) fn regex(&mut self, text: &Text) -> Result<Slot> {
         match pattern::compile(self.cx, text, self.mode, false) {
             Err(error @ Error::Failure(_)) => Err(self.error(error)),
             compiled => compiled.map(|_| self.constant(Value::Regex(text.clone()))),
@@ -131,7 +176,9 @@ impl Compiler<'_, '_> {
                     from: this.operand(operand)?,
                 },
                 Arithmetic(operator, left, right) => {
-                    let (left, right) = this.pair(left, right)?;
+                    let left = this.numeric_operand(left)?;
+                    let left = this.preserve(left, this.tree[right].has_effects);
+                    let right = this.numeric_operand(right)?;
                     this.arithmetic(operator, to, left, right)
                 }
                 Concatenate(..) => {
@@ -166,6 +213,8 @@ impl Compiler<'_, '_> {
                 right,
             },
             Operator::Add => Op::Add { to, left, right },
+            Operator::Subtract => Op::Subtract { to, left, right },
+            Operator::Multiply => Op::Multiply { to, left, right },
             _ => Op::Arithmetic {
                 operator,
                 to,
@@ -175,7 +224,7 @@ impl Compiler<'_, '_> {
         }
     }
 
-    fn only(&self, items: &[ExpressionId]) -> Result<ExpressionId> {
+    pub(super) fn only(&self, items: &[ExpressionId]) -> Result<ExpressionId> {
         if let [only] = items {
             Ok(*only)
         } else {
@@ -220,78 +269,7 @@ impl Compiler<'_, '_> {
             } => self.assign(target, operator, value, None),
             Expression::Step { target, step, .. } => self.step(target, step, true, None),
             // A variable that stands alone is still read, which makes it a scalar.
-            _ => {
-                let to = self.temporary();
-                self.evaluate(id, to)
-            }
+            _ => self.evaluate_aside(id).map(drop),
         }
-    }
-
-    /// Jumps to `target` if the truth of the expression is `when`.
-    pub(super) fn branch(&mut self, id: ExpressionId, when: bool, target: Label) -> Result<()> {
-        use Expression::*;
-        let node = &self.tree[id];
-        self.scoped(node.location, |this| {
-            let op = match node.kind {
-                Group(ref items) => return this.branch(this.only(items)?, when, target),
-                Not(operand) => return this.branch(operand, !when, target),
-                And(left, right) | Or(left, right) => {
-                    let (decisive, end) = (matches!(node.kind, Or(..)), this.label());
-                    this.branch(left, decisive, if decisive == when { target } else { end })?;
-                    return this
-                        .branch(right, when, target)
-                        .map(|()| this.place_label(end));
-                }
-                Compare(comparison, left, right) => {
-                    let (left, right) = this.pair(left, right)?;
-                    let comparison = if when {
-                        comparison
-                    } else {
-                        comparison.negated()
-                    };
-                    Op::JumpIfOrdered {
-                        comparison,
-                        left,
-                        right,
-                        target,
-                    }
-                }
-                Regex(ref text) => Op::JumpIfRecordMatch {
-                    pattern: this.regex(text)?,
-                    when,
-                    target,
-                },
-                Match {
-                    text,
-                    pattern,
-                    is_negated,
-                } => {
-                    let text = this.operand(text)?;
-                    let text = this.preserve(text, this.tree[pattern].has_effects);
-                    Op::JumpIfMatch {
-                        text,
-                        pattern: this.pattern(pattern)?,
-                        when: when != is_negated,
-                        target,
-                    }
-                }
-                In {
-                    array,
-                    ref subscripts,
-                } => Op::JumpIfIn {
-                    key: this.key(subscripts)?,
-                    array: this.array(array)?,
-                    when,
-                    target,
-                },
-                _ => Op::JumpIf {
-                    value: this.operand(id)?,
-                    when,
-                    target,
-                },
-            };
-            this.emit(op);
-            Ok(())
-        })
     }
 }

@@ -33,9 +33,11 @@ const STRINGS: [(Slot, &str); 14] = [
 
 impl Machine<'_> {
     pub(super) fn initialize(&mut self, invocation: &Invocation) -> Result<()> {
-        STRINGS
-            .into_iter()
-            .try_for_each(|(variable, text)| self.set(variable, Value::string(text)?))?;
+        for (variable, text) in STRINGS {
+            self.target(variable)?
+                .make_string()
+                .assign(text.as_bytes())?;
+        }
         [
             ARGIND, BINMODE, FNR, IGNORECASE, LINT, NF, NR, RSTART, RLENGTH,
         ]
@@ -122,6 +124,7 @@ impl Machine<'_> {
         self.changed(variable)
     }
 
+    #[inline(never)]
     pub(super) fn changed(&mut self, variable: Slot) -> Result<()> {
         let format = |text: Text| (*text != *DEFAULT_NUMBER_FORMAT.as_bytes()).then_some(text);
         match variable {
@@ -180,9 +183,10 @@ impl Machine<'_> {
     }
 
     /// The splitter for `FS`, or for the third argument of `split`.
+    #[inline]
     pub(super) fn separator(&mut self, slot: Slot) -> Result<Splitter> {
-        let text = self.text(slot)?;
-        let is_default = slot == FS && *text == *b" ";
+        let text = self.view(slot)?;
+        let is_default = slot == FS && **text == *b" ";
         let is_regex =
             matches!(self.value(slot), Value::Regex(_)) && !text.is_empty() && !is_default;
         match Splitter::plain(&text, self.mode.is_utf8).filter(|_| !is_regex) {
