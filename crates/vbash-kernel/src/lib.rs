@@ -22,7 +22,7 @@
 //! - `fs` resolves paths over the in-memory tree and the host mounts, and guards the host's files.
 //!   `denials` keeps what was refused.
 //! - `worker` moves blocking work to another thread, `remote` lets that thread make system calls,
-//!   and `waker` lets it wake the scheduler.
+//!   and `waker` lets it wake the scheduler. `crew` spreads small jobs over all cores.
 //!
 //! # Two rules
 //!
@@ -39,6 +39,7 @@ mod budget;
 mod buffer;
 mod call;
 mod clock;
+mod crew;
 mod denials;
 mod errno;
 mod error;
@@ -63,12 +64,14 @@ pub use budget::{
 };
 pub use buffer::Buffer;
 pub use call::{Call, Outcome, Report};
+pub use crew::{Crew, Scratch, Ticket};
 pub use denials::Denials;
 pub use errno::Errno;
 pub use error::{Error, Failure, Result, ResultExt};
 pub use fs::{
-    ConfigEdit, DirEntry, FsStats, HostGit, Kind, Metadata, MountedRoot, Open, Permission,
-    ReadAhead, Replacement, Rewrite, Source, Warn,
+    ConfigEdit, Detail, DirEntry, FsStats, HostGit, Kind, Listing, LoadedFile, Metadata,
+    MountedRoot, Open, Permission, PlainFile, ReadAhead, Replacement, Rewrite, SharedFile, Source,
+    Warn,
 };
 pub use io::{
     File, InputLoan, Interest, RangeLock, ReadOptions, Readiness, RealInput, WeakFile,
@@ -86,4 +89,4 @@ pub use resident::{JobEntry, Leave, Resident, Visit};
 pub use sandbox_core::Resource;
 pub use snapshot::SavedMachine;
 pub use unwind::{catch_stop, or_unwind};
-pub use worker::Worker;
+pub use worker::{Worker, is_on_worker};

@@ -24,6 +24,11 @@ pub(crate) fn is_abandoned() -> bool {
     })
 }
 
+/// Whether this is a worker thread, which may take long without delaying a timeout.
+pub fn is_on_worker() -> bool {
+    ABANDONED.with_borrow(Option::is_some)
+}
+
 /// A closure running on a thread of its own, while processes run on.
 ///
 /// Dropping the worker abandons it: its next [`tick`](crate::tick) fails. A worker has no budget of
@@ -34,6 +39,14 @@ pub struct Worker<T> {
 }
 
 impl<T: Send + 'static> Worker<T> {
+    /// Starts work that only saves time, unless threads are scarce.
+    pub(crate) fn start_if_possible(work: impl FnOnce() -> T + Send + 'static) -> Option<Self> {
+        if Arc::strong_count(&waker::current().ok()?) > MAX_WAKER_HOLDERS / 8 {
+            return None;
+        }
+        Self::start(work).ok()
+    }
+
     /// Starts `work`.
     pub fn start(work: impl FnOnce() -> T + Send + 'static) -> Result<Self> {
         let waker = waker::current()?;

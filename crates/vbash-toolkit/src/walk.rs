@@ -3,11 +3,22 @@
 //! [`Walk::step`] moves to the next [`Step`]; the walk then tells that file's path, kind and depth. A directory is
 //! listed only on the step after its [`Step::Visit`], so the caller can first change it, or [`Walk::prune`] it.
 
+use std::rc::Rc;
+
 use vbash_kernel::{
-    Buffer, DirEntry, Errno, Error, File, Kind, Metadata, Open, Process, ReadAhead, Result, tick,
+    Buffer, Crew, Detail, DirEntry, Errno, Error, File, Kind, Listing, Metadata, Open, PlainFile,
+    Process, ReadAhead, Result, tick,
 };
 
 use crate::framework::path;
+
+/// What a worker needs to list a folder. The list that it hands over is charged apart.
+const WORKER_MEMORY: usize = 512 << 10;
+
+/// Workers for [`Walk::ahead_with`] that have no other jobs.
+pub fn crew() -> Rc<Crew> {
+    Rc::new(Crew::new(WORKER_MEMORY))
+}
 
 /// Which symbolic links stand for their targets. One whose target is missing is always visited as a link.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,8 +58,8 @@ pub struct Walk<'a> {
     /// The device and inode of the current file, known where a loop is possible.
     identity: Option<(u64, u64)>,
     next: Next,
-    ancestors: Buffer<Level>,
-    ahead: Option<ReadAhead>,
+    ancestors: Buffer<Level<'a>>,
+    ahead: Option<Rc<ReadAhead>>,
     is_deep: bool,
 }
 
@@ -59,9 +70,8 @@ enum Next {
 }
 
 /// A directory that is being walked.
-struct Level {
-    /// The entries still to come, last first.
-    entries: Buffer<DirEntry>,
+struct Level<'a> {
+    listing: Listing<'a>,
     path_len: usize,
     name_start: usize,
     is_followed: bool,
@@ -106,10 +116,20 @@ impl<'a> Walk<'a> {
     /// For a caller that will [`open`](Self::open) most files, and change none.
     #[must_use]
     pub fn reading_ahead(self) -> Self {
-        Self {
-            ahead: Some(ReadAhead::default()),
-            ..self
-        }
+        self.ahead_with(crew(), Detail::Content)
+    }
+
+    /// For a caller that changes no file.
+    #[must_use]
+    pub fn listing_ahead(self) -> Self {
+        self.ahead_with(crew(), Detail::Name)
+    }
+
+    /// The same, with workers that the caller has jobs for too.
+    #[must_use]
+    pub fn ahead_with(mut self, crew: Rc<Crew>, detail: Detail) -> Self {
+        self.ahead = Some(Rc::new(ReadAhead::new(crew, detail)));
+        self
     }
 
     /// Moves on. Trouble with a file is a step; an error ends the walk.
@@ -117,8 +137,8 @@ impl<'a> Walk<'a> {
         tick()?;
         match std::mem::replace(&mut self.next, Next::Sibling) {
             Next::Root => return self.arrive(None).map(Some),
-            Next::Descend => match self.process.read_dir(&self.path) {
-                Ok(entries) => self.descend(entries)?,
+            Next::Descend => match self.list() {
+                Ok(listing) => self.descend(listing)?,
                 Err(Error::Os(errno)) => return Ok(Some(Step::Unreadable(errno))),
                 Err(error) => return Err(error),
             },
@@ -128,15 +148,7 @@ impl<'a> Walk<'a> {
             return Ok(None);
         };
         self.path.truncate(level.path_len);
-        if let Some(ahead) = &mut self.ahead {
-            let files = level
-                .entries
-                .iter()
-                .rev()
-                .take_while(|entry| entry.kind == Kind::File);
-            ahead.advance(self.process, &self.path, files.map(|entry| &entry.name[..]))?;
-        }
-        let Some(entry) = level.entries.pop() else {
+        let Some(entry) = level.listing.advance()? else {
             (self.name_start, self.is_followed, self.kind) =
                 (level.name_start, level.is_followed, Kind::Directory);
             self.ancestors.pop();
@@ -147,14 +159,21 @@ impl<'a> Walk<'a> {
         }
         self.name_start = self.path.len();
         self.path.extend_from_slice(&entry.name);
-        self.arrive(Some(entry.kind)).map(Some)
+        let kind = entry.kind;
+        self.arrive(Some(kind)).map(Some)
     }
 
-    fn descend(&mut self, mut entries: Buffer<DirEntry>) -> Result<()> {
+    fn list(&mut self) -> Result<Listing<'a>> {
+        match self.ancestors.last_mut() {
+            Some(parent) => parent.listing.enter(&self.path),
+            None => Listing::new(self.process, &self.path, self.ahead.clone()),
+        }
+    }
+
+    fn descend(&mut self, listing: Listing<'a>) -> Result<()> {
         if self.is_deep {
             self.process.allow_long_paths(true);
         }
-        entries.reverse();
         let Self {
             name_start,
             is_followed,
@@ -162,7 +181,7 @@ impl<'a> Walk<'a> {
             ..
         } = *self;
         self.ancestors.push(Level {
-            entries,
+            listing,
             path_len: self.path.len(),
             name_start,
             is_followed,
@@ -274,25 +293,48 @@ impl<'a> Walk<'a> {
         follows && self.kind == Kind::Symlink
     }
 
+    /// The list that the file is in, unless the file is a followed link.
+    fn listing(&self) -> Option<&Listing<'a>> {
+        if self.is_followed {
+            return None;
+        }
+        Some(&self.ancestors.last()?.listing)
+    }
+
+    /// All entries of the directory that holds the file, in order of name.
+    pub fn siblings(&self) -> &[DirEntry] {
+        self.ancestors
+            .last()
+            .map_or(&[], |level| level.listing.entries())
+    }
+
     /// Opens the file, which must be a regular one, as [`Open::SCAN`] does.
     pub fn open(&self) -> Result<File> {
-        self.ahead
-            .as_ref()
-            .and_then(ReadAhead::take)
-            .map_or_else(|| self.process.open(&self.path, Open::SCAN), Ok)
+        match self.listing().and_then(Listing::open) {
+            Some(file) => Ok(file),
+            None => self.process.open(&self.path, Open::SCAN),
+        }
+    }
+
+    /// The file, if a worker may read it.
+    pub fn plain_file(&self) -> Option<PlainFile> {
+        self.listing()?.plain_file()
     }
 
     /// The [`metadata`](Self::metadata), for a caller that has no use for the size.
     pub fn metadata_without_size(&self) -> Result<Metadata> {
-        self.process.stat_without_size(&self.path, self.is_followed)
+        match self.listing().and_then(Listing::metadata) {
+            Some(metadata) => Ok(metadata),
+            None => self.process.stat_without_size(&self.path, self.is_followed),
+        }
     }
 
-    /// Describes the file, or the target of a followed link, as it is now.
+    /// Describes the file, or the target of a followed link. Unless the walk works ahead, that is as it is now.
     pub fn metadata(&self) -> Result<Metadata> {
-        if self.is_followed {
-            self.process.stat(&self.path)
-        } else {
-            self.process.lstat(&self.path)
+        match self.listing().and_then(Listing::metadata) {
+            Some(metadata) => Ok(metadata),
+            None if self.is_followed => self.process.stat(&self.path),
+            None => self.process.lstat(&self.path),
         }
     }
 }

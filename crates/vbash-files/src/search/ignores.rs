@@ -1,7 +1,10 @@
 //! `.gitignore` and the files like it. The `ignore` crate matches their globs, and never sees the filesystem.
 
+use std::cell::LazyCell;
+
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use vbash_kernel::DirEntry;
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::regex::run_foreign;
 
@@ -102,7 +105,7 @@ impl<'a> Ignores<'a> {
             explicit,
         };
         for slash in root.find_iter("/").filter(|slash| slash + 1 < root.len()) {
-            ignores.push(&root[..=slash], sources.parents)?;
+            ignores.push(&root[..=slash], sources.parents, None)?;
         }
         ignores.levels_above_root = ignores.levels.len();
         if sources.git_global {
@@ -115,14 +118,36 @@ impl<'a> Ignores<'a> {
     }
 
     /// Takes on the rules of a directory, given by its path and its depth below the starting point.
-    pub(crate) fn enter(&mut self, relative: &[u8], depth: usize) -> Result<()> {
+    /// Its `entries`, if they are known, save looking for the files that it lacks.
+    pub(crate) fn enter(
+        &mut self,
+        relative: &[u8],
+        depth: usize,
+        entries: Option<&[DirEntry]>,
+    ) -> Result<()> {
         self.levels.truncate(self.levels_above_root + depth);
-        self.push(&path::join(&path::join(&self.root, relative), b""), true)
+        self.push(
+            &path::join(&path::join(&self.root, relative), b""),
+            true,
+            entries,
+        )
     }
 
-    fn push(&mut self, directory: &[u8], is_heeded: bool) -> Result<()> {
+    fn push(
+        &mut self,
+        directory: &[u8],
+        is_heeded: bool,
+        entries: Option<&[DirEntry]>,
+    ) -> Result<()> {
         let sources = self.sources;
+        let may_have = |path: &str| {
+            let (name, _) = path.split_once('/').unwrap_or((path, ""));
+            // The host may not tell the cases apart.
+            let is_it = |entry: &DirEntry| entry.name.eq_ignore_ascii_case(name.as_bytes());
+            entries.is_none_or(|entries| entries.iter().any(is_it))
+        };
         let has_git = (sources.gitignore || sources.git_exclude || sources.git_global)
+            && may_have(".git")
             && self
                 .process
                 .lstat(&path::join(directory, b".git"))
@@ -134,7 +159,7 @@ impl<'a> Ignores<'a> {
             (".git/info/exclude", sources.git_exclude && has_git),
         ]);
         let read = |(name, counts): (&str, bool)| {
-            if counts && is_heeded {
+            if counts && is_heeded && may_have(name) {
                 self.read(
                     &path::join(directory, name.as_bytes()),
                     sources.ignores_case,
@@ -195,7 +220,7 @@ impl<'a> Ignores<'a> {
         is_dir: bool,
     ) -> Option<bool> {
         let levels = &self.levels[..self.levels.len().min(self.levels_above_root + depth)];
-        let absolute = [&self.root, relative].concat();
+        let absolute = LazyCell::new(|| [&self.root, relative].concat());
         // The deepest file of each kind decides.
         let among = |levels: &[Level], kind: usize| {
             levels.iter().rev().find_map(|level| {

@@ -1,12 +1,19 @@
 //! Selecting the lines of an input, with their context. Whole buffers are searched, not single lines.
 
+use std::io::SeekFrom;
 use std::ops::{ControlFlow, Range};
+use std::rc::Rc;
 
 use memchr::{memchr, memrchr, memrchr2};
 use vbash_toolkit::framework::prelude::*;
 
+use super::helpers::Helpers;
+use super::parts::{MIN_FILE_SIZE, Parts};
+
 /// How much of a file is looked at before it is taken for text.
 const FIRST_BLOCK: usize = 96 << 10;
+/// How much of a file is searched before workers are asked to help, since many searches end early.
+const SEARCHED_ALONE: u64 = 192 << 10;
 
 /// Which lines are wanted.
 #[derive(Clone, Copy)]
@@ -72,6 +79,9 @@ pub(super) trait Sink {
 
     /// The input has its first NUL at `offset`.
     fn binary(&mut self, offset: u64) -> Flow;
+
+    /// Workers that find the same lines as [`find`](Self::find), if there can be any.
+    fn helpers(&mut self) -> Result<Option<Rc<Helpers>>>;
 }
 
 /// Gives `sink` the lines of `input`, and counts those selected. If the search ends early, what follows the last
@@ -90,6 +100,7 @@ pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Si
     let (terminator, mut is_binary, mut converted) = (selection.terminator, false, Buffer::new());
     // What the caller has only peeked at is still to be seen.
     let mut is_peeked = !input.buffered().is_empty();
+    let mut has_asked_for_help = false;
     loop {
         let seen = if is_peeked { 0 } else { input.buffered().len() };
         let has_enough =
@@ -118,10 +129,7 @@ pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Si
         if is_binary {
             converted.clear();
             converted.extend_from_slice(whole_lines)?;
-            converted
-                .iter_mut()
-                .filter(|byte| **byte == 0)
-                .for_each(|byte| *byte = terminator);
+            replace_nuls(&mut converted, terminator);
             whole_lines = &converted;
         }
         if scan.search(whole_lines, sink)?.is_break() || !has_more {
@@ -135,8 +143,22 @@ pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Si
         }
         let finished = scan.discard(whole_lines)?;
         input.consume(finished);
+        if !has_asked_for_help && !is_binary && scan.base >= SEARCHED_ALONE {
+            has_asked_for_help = true;
+            if scan.search_in_parts(input, sink)?.is_break() {
+                break;
+            }
+            is_peeked = !input.buffered().is_empty();
+        }
     }
     Ok(scan.selected)
+}
+
+/// Makes each NUL end a line.
+pub(super) fn replace_nuls(text: &mut [u8], terminator: u8) {
+    for byte in text {
+        *byte = if *byte == 0 { terminator } else { *byte };
+    }
 }
 
 /// Reads a block, or everything, and tells whether more may follow.
@@ -197,6 +219,46 @@ impl Scan {
         } else {
             GO_ON
         }
+    }
+
+    /// Searches as much of a large host file as workers can, and moves `input` past that.
+    fn search_in_parts(&mut self, input: &mut Input, sink: &mut impl Sink) -> Flow {
+        let Some(file) = input.file().share() else {
+            return GO_ON;
+        };
+        if file.metadata().size < MIN_FILE_SIZE {
+            return GO_ON;
+        }
+        let Some(helpers) = sink.helpers()? else {
+            return GO_ON;
+        };
+        // The input need not have begun at the start of the file.
+        let reached = input.file().position()?;
+        let Some(origin) = reached.checked_sub(self.base + input.buffered().len() as u64) else {
+            return GO_ON;
+        };
+        let unsearched = origin + self.base + self.position as u64;
+        let Some(mut parts) = Parts::start(helpers, file, unsearched) else {
+            return GO_ON;
+        };
+        while let Some(part) = parts.next()?
+            && let Some((text, mut replay)) = part.view(origin + self.base, self.position, sink)
+        {
+            if self.search(text, &mut replay)?.is_break() {
+                input.seek(SeekFrom::Start(
+                    origin + self.base + self.selected_end as u64,
+                ))?;
+                return STOP;
+            }
+            self.discard(text)?;
+            parts.reuse(part);
+        }
+        input.seek(SeekFrom::Start(origin + self.base))?;
+        // The context that is kept must be at hand again.
+        if input.peek(self.position)?.len() < self.position {
+            return STOP;
+        }
+        GO_ON
     }
 
     fn line_at(&self, buffer: &[u8], start: usize) -> Range<usize> {

@@ -2,9 +2,12 @@
 
 mod fd;
 mod grep;
+mod helpers;
 pub(crate) mod ignores;
 mod lines;
+mod parts;
 mod rg;
+mod screen;
 mod sieve;
 mod xargs;
 

@@ -1,7 +1,10 @@
 //! The walk of `rg` and `fd`, which leaves out what is hidden or ignored.
 
+use std::rc::Rc;
+
 use ignore::overrides::{Override, OverrideBuilder};
 use ignore::types::Types;
+use vbash_kernel::{Crew, Detail};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::walk::{Follow, Step, Walk};
 
@@ -29,6 +32,9 @@ impl Globs {
 
     /// Whether the path is left out, if the globs say anything about it.
     pub(super) fn verdict(&self, path: &[u8], is_dir: bool) -> Option<bool> {
+        if self.matcher.is_empty() {
+            return None;
+        }
         let found = self.matcher.matched(path.to_path_lossy(), is_dir);
         (!found.is_none()).then_some(found.is_ignore())
     }
@@ -45,7 +51,7 @@ pub(super) struct Sieve {
 }
 
 /// What to do after a file.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Then {
     GoOn,
     Prune,
@@ -54,10 +60,13 @@ pub(super) enum Then {
 
 impl Sieve {
     /// Gives `visit` each step that is left, but never a [`Step::Leave`]. The starting point is always visited.
+    ///
+    /// A caller that changes no file passes a `crew`, which lists folders ahead of the walk.
     pub(super) fn walk(
         &self,
         cx: &Context,
         root: &[u8],
+        crew: Option<Rc<Crew>>,
         mut visit: impl FnMut(&Walk, Step) -> Result<Then>,
     ) -> Result<()> {
         let mut walk = Walk::new(
@@ -69,13 +78,23 @@ impl Sieve {
                 Follow::Root
             },
         );
+        if let Some(crew) = crew {
+            walk = walk.ahead_with(crew, Detail::Name);
+        }
         let mut ignores = Ignores::new(cx, &self.sources, root)?;
+        // The folder that the walk is entering. Its list will tell which ignore files it has.
+        let mut entered: Option<(Vec<u8>, usize)> = None;
         let device_of = |path: &[u8]| {
             cx.stat(path)
                 .optional()
                 .map(|file| file.map(|file| file.device))
         };
         while let Some(step) = walk.step()? {
+            if let Some((folder, depth)) = entered.take()
+                && walk.depth() > depth
+            {
+                ignores.enter(&folder, depth, Some(walk.siblings()))?;
+            }
             let then = match step {
                 Step::Leave => continue,
                 Step::Visit if walk.depth() > 0 && self.leaves_out(&walk, &ignores) => Then::Prune,
@@ -89,7 +108,7 @@ impl Sieve {
                 && self.max_depth.is_none_or(|most| walk.depth() < most)
                 && (!self.stays_on_device || device_of(walk.path())? == device_of(root)?);
             if enters {
-                ignores.enter(walk.relative_path(), walk.depth())?
+                entered = Some((walk.relative_path().to_vec(), walk.depth()));
             } else {
                 walk.prune()
             }

@@ -7,7 +7,7 @@
 //! second without one.
 //!
 //! - The calls are methods of [`Process`](crate::Process). `open` opens files, `inspect` and
-//!   `read_dir` look at them, `attributes` changes modes and times, `namespace` adds, moves and
+//!   `read_dir` look at them, `listing` serves a walk, `attributes` changes modes and times, `namespace` adds, moves and
 //!   removes names, and `replacement` replaces a file all at once. `rewrite` does that for a
 //!   file that must stay the same one, with `copy_back` on the host.
 //! - In memory, a `tree` holds each `inode`, with a file's bytes in its `content`. `memory_file` is
@@ -32,6 +32,7 @@ mod host;
 mod inode;
 mod inspect;
 mod lazy;
+mod listing;
 mod memory_file;
 mod metadata;
 mod mount;
@@ -62,15 +63,16 @@ use foldhash::HashMap;
 
 pub(crate) use self::guard::OwnFiles;
 pub use self::guard::{ConfigEdit, HostGit};
-pub use self::host::{MountedRoot, Source};
+pub use self::host::{LoadedFile, MountedRoot, SharedFile, Source};
 pub(crate) use self::inode::Ino;
 pub use self::inspect::FsStats;
+pub use self::listing::Listing;
 pub use self::metadata::{DirEntry, Kind, Metadata, Permission};
 pub(crate) use self::mount::Mounts;
 pub use self::open::Open;
 pub use self::provided::Warn;
 pub(crate) use self::provided::{SendFailure, Written};
-pub use self::read_ahead::ReadAhead;
+pub use self::read_ahead::{Detail, PlainFile, ReadAhead};
 pub use self::replacement::Replacement;
 pub use self::rewrite::Rewrite;
 pub(crate) use self::saved::SavedTree;

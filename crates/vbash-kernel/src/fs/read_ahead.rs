@@ -1,132 +1,204 @@
-//! Reading small host files on a second core, ahead of a walk.
+//! Listing, describing and reading the host's files on other cores, ahead of a walk.
 //!
-//! The walk takes a batch of files from its start, and a worker from its end, so neither waits for
-//! the other.
+//! Nothing here decides what a command may see. `listing` asks the guards when the walk gets to a
+//! file. Whatever fails gives `None`, and the walk then finds the error in the usual way.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError, Weak, mpsc};
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
 
-use super::host::{HostName, SmallFile};
-use crate::{File, Lease, Process, Result, ResultExt, Worker, memory_left};
+use sandbox_guard::Anchors;
 
-/// A shorter walk is not worth a thread, nor a smaller batch the time to wake it.
-const MIN_WALK: usize = 100;
-const MIN_BATCH: usize = 8;
-const MAX_BATCH: usize = 64;
-/// The most memory that a batch takes once it is read.
-const BATCH_BYTES: usize = MAX_BATCH * SmallFile::MAX_SIZE;
+use super::host::{HostDir, HostName, LoadedFile, SharedFile};
+use super::read_dir::NAME_OVERHEAD;
+use crate::{Crew, DirEntry, Errno, Kind, Metadata, Result, tick};
 
-/// One file of a batch. Whoever takes its name reads it, so it is not read twice.
-struct Slot {
-    name: Option<HostName>,
-    /// What the worker has read.
-    content: Option<SmallFile>,
+/// A shorter walk is not worth a thread. Listing a folder counts as several entries.
+const MIN_WALK: usize = 200;
+const ENTRIES_PER_FOLDER: usize = 4;
+/// The entries that one job examines.
+pub(super) const BATCH_LEN: usize = 32;
+/// The most that a job keeps of a list, of the files that it reads, and of one of them.
+pub(super) const LIST_BYTES: usize = 256 << 10;
+const CONTENT_BYTES: usize = 512 << 10;
+const MAX_FILE_BYTES: usize = 128 << 10;
+
+/// What a walk needs to know of most files.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// The name and the kind, which the list has.
+    Name,
+    /// The attributes too.
+    Metadata,
+    /// The content of a regular file too.
+    Content,
 }
 
-/// A batch as the worker gets it. A slot that cannot be upgraded is one that the walk has passed.
-type Batch = Vec<Weak<Mutex<Slot>>>;
-
-/// The worker, and the charge for what it reads. It ends when this is dropped.
-struct Prefetcher {
-    batches: mpsc::Sender<Batch>,
-    _worker: Worker<()>,
-    _lease: Lease,
-}
-
-impl Prefetcher {
-    fn start() -> Result<Self> {
-        let lease = Lease::new(BATCH_BYTES)?;
-        let (batches, receiver) = mpsc::channel();
-        let worker = Worker::start(move || {
-            for batch in receiver {
-                read_backwards(batch);
-            }
-        })?;
-        Ok(Self {
-            batches,
-            _worker: worker,
-            _lease: lease,
-        })
+impl Detail {
+    /// The most memory that a batch takes once it is examined.
+    pub(super) fn batch_bytes(self) -> usize {
+        let findings = BATCH_LEN * size_of::<Finding>();
+        match self {
+            Self::Name => 0,
+            Self::Metadata => findings,
+            Self::Content => findings + CONTENT_BYTES,
+        }
     }
 }
 
-/// The files that a walk will meet next.
-#[derive(Default)]
+/// What the lists of one walk share. The walk must not change what it has yet to visit.
 pub struct ReadAhead {
-    /// The rest of the batch, from the current file on. A file that is not read ahead has `None`.
-    batch: VecDeque<Option<Arc<Mutex<Slot>>>>,
-    prefetcher: Option<Prefetcher>,
-    files_met: usize,
+    pub(super) crew: Rc<Crew>,
+    detail: Detail,
+    entries_met: Cell<usize>,
+    entries_described: Cell<usize>,
 }
 
 impl ReadAhead {
-    /// Moves on to the first of `names`, which are regular files that follow each other in the
-    /// folder `dir`.
-    pub fn advance<'a>(
-        &mut self,
-        process: &Process,
-        dir: &[u8],
-        names: impl Iterator<Item = &'a [u8]>,
-    ) -> Result<()> {
-        self.files_met += 1;
-        self.batch.pop_front();
-        if !self.batch.is_empty() || self.files_met < MIN_WALK {
-            return Ok(());
+    /// It starts `crew` once the walk proves long.
+    pub fn new(crew: Rc<Crew>, detail: Detail) -> Self {
+        Self {
+            crew,
+            detail,
+            entries_met: Cell::new(0),
+            entries_described: Cell::new(0),
         }
-        // This only saves time, so it must not take memory that the command could need.
-        if memory_left() < 16 * BATCH_BYTES {
-            return Ok(());
-        }
-
-        let names: Vec<_> = names.take(MAX_BATCH).collect();
-        let host_dir = if names.len() < MIN_BATCH {
-            None
-        } else {
-            process.plain_host_dir(dir).optional()?.flatten()
-        };
-        let Some(host_dir) = host_dir else {
-            // Empty slots keep the question from being asked again for each of these files.
-            self.batch = names.into_iter().map(|_| None).collect();
-            return Ok(());
-        };
-        let new_slot = |name| {
-            let slot = Slot {
-                name: host_dir
-                    .name(name)
-                    .ok()
-                    .filter(|name| process.is_never_masked(name)),
-                content: None,
-            };
-            Some(Arc::new(Mutex::new(slot)))
-        };
-        self.batch = names.into_iter().map(new_slot).collect();
-
-        let prefetcher = match &mut self.prefetcher {
-            Some(prefetcher) => prefetcher,
-            None => self.prefetcher.insert(Prefetcher::start()?),
-        };
-        let batch = self.batch.iter().flatten().map(Arc::downgrade).collect();
-        // Without the worker, the walk reads every file by itself.
-        prefetcher.batches.send(batch).ok();
-        Ok(())
     }
 
-    /// The current file, if the worker has read it.
-    pub fn take(&self) -> Option<File> {
-        let slot = self.batch.front()?.as_ref()?;
-        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
-        // If the worker has not got here, the walk reads the file, and the worker must not.
-        slot.name = None;
-        slot.content.take().map(File::new)
+    pub(super) fn note_list(&self, dir: &HostDir, len: usize) {
+        let met = self.entries_met.get() + ENTRIES_PER_FOLDER + len;
+        self.entries_met.set(met);
+        if met >= MIN_WALK {
+            dir.make_room_for_descriptors();
+            self.crew.start();
+        }
+    }
+
+    pub(super) fn note_description(&self) {
+        self.entries_described.update(|count| count + 1);
+    }
+
+    /// What is worth finding out ahead. A walk that has asked for many attributes will go on asking.
+    pub(super) fn detail(&self) -> Detail {
+        let describes_many = 3 * self.entries_described.get() > self.entries_met.get();
+        match self.detail {
+            Detail::Name if describes_many => Detail::Metadata,
+            detail => detail,
+        }
+    }
+
+    /// How many jobs of one kind a list keeps ahead of the walk.
+    pub(super) fn window(&self) -> usize {
+        (4 * self.crew.worker_count()).min(12)
     }
 }
 
-/// Reads from the end of the batch until it meets the walk.
-fn read_backwards(batch: Batch) {
-    for slot in batch.iter().rev().map_while(Weak::upgrade) {
-        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(name) = slot.name.take() {
-            slot.content = name.read_small();
-        }
+/// A host directory that a walk holds open.
+pub(super) struct Folder {
+    pub(super) dir: HostDir,
+    pub(super) _token: Arc<()>,
+}
+
+/// A regular host file that no guard masks by its name. Any thread may open it.
+pub struct PlainFile {
+    pub(super) folder: Arc<Folder>,
+    pub(super) name: Vec<u8>,
+}
+
+impl PlainFile {
+    /// After `None`, it must be opened in the usual way.
+    pub fn open(&self) -> Option<SharedFile> {
+        self.folder.dir.name(&self.name).ok()?.open_shared()
     }
+
+    /// Whether both keep the same descriptor open.
+    pub fn is_beside(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.folder, &other.folder)
+    }
+}
+
+/// What a job has found out about an entry.
+#[derive(Default)]
+pub(super) struct Finding {
+    pub(super) metadata: Option<Metadata>,
+    pub(super) content: Option<LoadedFile>,
+}
+
+/// A folder that has been opened and listed.
+pub(super) struct Listed {
+    pub(super) folder: Folder,
+    /// Sorted by name.
+    pub(super) entries: Vec<DirEntry>,
+    /// The memory that they take.
+    pub(super) bytes: usize,
+    /// Those of the first batch, if more than names was wanted.
+    pub(super) findings: Vec<Finding>,
+}
+
+/// Lists the directory `name`, unless its list is too large.
+pub(super) fn list(name: &HostName, token: Arc<()>, detail: Detail) -> Option<Listed> {
+    let mut entries = Vec::new();
+    let mut bytes = 0;
+    let add = |entry: DirEntry| -> Result<()> {
+        // The vector's capacity may be twice its length.
+        bytes += 2 * size_of::<DirEntry>() + entry.name.len() + NAME_OVERHEAD;
+        if bytes > LIST_BYTES {
+            return Err(Errno::Invalid.into());
+        }
+        entries.push(entry);
+        tick()
+    };
+    let dir = name.open_and_list(add).ok()?;
+    entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    let findings = examine(&dir, &entries[..entries.len().min(BATCH_LEN)], detail);
+    Some(Listed {
+        folder: Folder { dir, _token: token },
+        entries,
+        bytes,
+        findings,
+    })
+}
+
+pub(super) fn examine(dir: &HostDir, batch: &[DirEntry], detail: Detail) -> Vec<Finding> {
+    if detail == Detail::Name {
+        return Vec::new();
+    }
+    let mut room = CONTENT_BYTES;
+    let examine_one = |entry: &DirEntry| {
+        tick().ok()?;
+        let name = dir.name(&entry.name).ok()?;
+        if detail == Detail::Content && entry.kind == Kind::File {
+            return load(&name, &mut room);
+        }
+        Some(Finding {
+            metadata: name.metadata().ok()?,
+            content: None,
+        })
+    };
+    let findings = batch.iter().map(examine_one);
+    findings.map(Option::unwrap_or_default).collect()
+}
+
+/// Reads a file, if it fits into the `room` that is left.
+fn load(name: &HostName, room: &mut usize) -> Option<Finding> {
+    // The walk would not be given a secret. One that its name marks is not even opened.
+    let dir = &name.dir;
+    let secrecy = dir
+        .area()
+        .secrecy(dir.path(), &name.name, &Anchors::default());
+    if secrecy.is_some() {
+        return None;
+    }
+    let file = name.open_shared()?;
+    let metadata = file.metadata().clone();
+    let mut content = None;
+    if metadata.size < MAX_FILE_BYTES.min(*room) as u64 {
+        let mut bytes = vec![0; metadata.size as usize + 1];
+        *room -= bytes.len();
+        file.read_whole(&mut bytes)?;
+        bytes.pop();
+        content = Some(file.into_loaded(bytes));
+    }
+    let metadata = Some(metadata);
+    Some(Finding { metadata, content })
 }

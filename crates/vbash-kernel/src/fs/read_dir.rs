@@ -1,6 +1,7 @@
 //! Listing a directory: its mount points, its stored entries, and the names that `/usr/bin` and
 //! `/dev/fd` generate.
 
+use super::host::HostDir;
 use super::inode::{Ino, Role};
 use super::proc::ProcNode;
 use super::resolve::{Follow, Node};
@@ -9,11 +10,30 @@ use super::{DirEntry, Kind, Permission};
 use crate::{Buffer, Errno, Lease, Process, Result, budget, catch_stop, or_unwind, tick};
 
 /// The allocator's share of a name.
-const NAME_OVERHEAD: usize = 16;
+pub(super) const NAME_OVERHEAD: usize = 16;
+
+/// An open host directory, and its canonical path in the guest.
+type OpenDir = (HostDir, Vec<u8>);
 
 impl Process {
     /// A directory's entries, sorted by name, without `.` and `..`.
     pub fn read_dir(&self, path: &[u8]) -> Result<Buffer<DirEntry>> {
+        let (entries, _) = self.read_dir_and_keep(path)?;
+        Ok(entries)
+    }
+
+    /// Whether no mount point and no pipe in memory lies in the host directory at the canonical `path`.
+    pub(super) fn shows_only_host_entries(&self, path: &[u8]) -> bool {
+        let mount_points = self.kernel.vfs.mounts.borrow().entries_of(path);
+        mount_points.is_empty() && self.mounted_pipes_in(path).is_empty()
+    }
+
+    /// Also gives the directory, if all of its entries are the host's.
+    pub(super) fn read_dir_and_keep(
+        &self,
+        path: &[u8],
+    ) -> Result<(Buffer<DirEntry>, Option<OpenDir>)> {
+        let mut kept = None;
         let resolved = self.resolve(path, Follow::Always)?;
         let mount_points = self.kernel.vfs.mounts.borrow().entries_of(&resolved.path);
         let mount_count = mount_points.len();
@@ -33,6 +53,7 @@ impl Process {
             Node::Host(name, metadata) if metadata.is_dir() => {
                 let dir = self.enter_host_dir(&resolved, name)?;
                 let mut pipes = self.mounted_pipes_in(&resolved.path);
+                let is_plain = mount_count == 0 && pipes.is_empty();
                 self.list_guarded(name, metadata, &dir, |entry| {
                     pipes.retain(|pipe| pipe.name != entry.name);
                     if self.is_draft(&dir, &entry.name) {
@@ -41,6 +62,7 @@ impl Process {
                     add(entry)
                 })?;
                 pipes.into_iter().try_for_each(add)?;
+                kept = is_plain.then_some(dir);
             }
             Node::Provided(name, found) if found.is_folder => self.list_provided(name, add)?,
             Node::Proc(ProcNode::Directory(dir)) => {
@@ -56,7 +78,7 @@ impl Process {
             });
         })?;
         entries.hold(names_lease);
-        Ok(entries)
+        Ok((entries, kept.map(|dir| (dir, resolved.path))))
     }
 
     fn list_memory_dir(&self, ino: Ino, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {

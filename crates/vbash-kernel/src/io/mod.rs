@@ -213,6 +213,11 @@ pub(crate) trait Stream {
     fn inode(&self) -> Option<Ino> {
         None
     }
+
+    /// See [`File::share`].
+    fn share(&self) -> Option<crate::SharedFile> {
+        None
+    }
 }
 
 /// An open file, pipe or device. Clones share one position, as descriptors do after `dup`. It is

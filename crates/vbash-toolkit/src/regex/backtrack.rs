@@ -2,7 +2,6 @@
 
 use vbash_kernel::{Buffer, Error, Result, tick, tick_bytes};
 
-use super::literal::find_by_window;
 use super::memo::Memo;
 use super::program::{Address, Column, Program, Register, Run, Step};
 use super::set::{cases, char_len, decode};
@@ -122,18 +121,8 @@ impl Search<'_> {
     /// Tries each starting position in turn, and tells whether one matched.
     fn scan(&mut self, goal: Goal) -> Result<bool> {
         let Self { program, text, .. } = *self;
-        let last_attempt = if program.is_anchored { 0 } else { text.len() };
-        while self.attempt <= last_attempt {
-            // Skip to a byte that a match can start with.
-            if !program.is_anchored
-                && let Some(first) = &program.first_bytes
-            {
-                let find = |window: &[u8]| window.iter().position(|&byte| first.contains(byte));
-                let Some(at) = find_by_window(text, self.attempt, 0, find)? else {
-                    break;
-                };
-                self.attempt = at;
-            }
+        while let Some(at) = program.next_attempt(text, self.attempt)? {
+            self.attempt = at;
             if self.uses_memo {
                 self.scratch.memo.advance(self.attempt);
             } else if !program.is_polynomial {
@@ -335,19 +324,7 @@ impl Search<'_> {
     /// The next end to try for the run before `address`, which took `min..at`.
     fn shorten(&mut self, address: Address, min: usize, at: usize) -> Result<Option<usize>> {
         let taken = &self.text[min..at];
-        let steps = &self.program.steps;
-        let offset = match (&steps[address - 1], &steps[address..]) {
-            // Text follows, so only a place where its first byte stands is worth trying.
-            (_, [Step::Text(next), ..]) => memchr::memrchr(next[0], taken),
-            (_, [Step::Close(..), Step::Text(next), ..]) if self.frame == 0 => {
-                memchr::memrchr(next[0], taken)
-            }
-            // A character is given back whole, so pass over continuation bytes.
-            (Step::Run(run), _) if !run.set.is_narrow() => {
-                taken.iter().rposition(|byte| !matches!(byte, 0x80..0xc0))
-            }
-            _ => taken.len().checked_sub(1),
-        };
+        let offset = self.program.shorter_run(address, taken, self.frame == 0);
         tick_bytes(taken.len() - offset.unwrap_or(0))?;
         self.work += 1;
         Ok(offset.map(|offset| min + offset))

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use vbash_kernel::{Process, Result};
 
 use super::program::Program;
-use super::{Options, Regex};
+use super::{Matcher, Options, Regex};
 
 const CAPACITY: usize = 32;
 const MAX_PATTERN: usize = 1 << 10;
@@ -29,7 +29,8 @@ pub fn compile(process: &Process, pattern: &[u8], options: Options) -> Result<Rc
     let regex = Rc::new(Regex::new(pattern, options)?);
     // A large pattern would hold on to its share of the budget for the rest of the call.
     let has_large_program = regex.matcher.program().is_some_and(Program::is_large);
-    if pattern.len() <= MAX_PATTERN && !has_large_program {
+    let has_many = matches!(regex.matcher, Matcher::Many(_));
+    if pattern.len() <= MAX_PATTERN && !has_large_program && !has_many {
         cache.insert(pattern, regex.clone());
     }
     Ok(regex)

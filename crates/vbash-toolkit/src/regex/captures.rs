@@ -24,6 +24,11 @@ impl Captures {
         }
     }
 
+    #[inline]
+    pub(super) fn slots(&self) -> &[usize] {
+        &self.slots
+    }
+
     /// The whole match.
     #[inline]
     pub fn range(&self) -> Range<usize> {

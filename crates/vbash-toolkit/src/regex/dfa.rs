@@ -19,7 +19,7 @@ use super::{Options, run_foreign};
 const COST_PER_ITEM: usize = 512;
 /// A larger pattern is built on a worker.
 const MAX_QUICK_ITEMS: usize = 2 << 10;
-const MAX_ITEMS: usize = 256 << 10;
+const MAX_ITEMS: usize = 512 << 10;
 const MIN_CACHE: usize = 1 << 20;
 /// The bytes between ticks, while no state is being built.
 const STRIDE: usize = 8 << 10;
@@ -50,6 +50,12 @@ struct States {
 }
 
 impl Dfa {
+    /// The free memory with which [`build`](Self::build) gives a DFA, with room for its states.
+    pub(super) fn memory_wanted(tree: &Tree) -> usize {
+        let items = count_items(&tree.root).min(MAX_ITEMS);
+        8 * MIN_CACHE + 8 * items * COST_PER_ITEM
+    }
+
     /// `None` if it would be too large.
     pub(super) fn build(tree: &Tree, options: &Options) -> Result<Option<Self>> {
         let items = count_items(&tree.root);
@@ -186,7 +192,7 @@ fn compile_nfa(hir: &Hir, line_terminator: u8) -> Option<NFA> {
 }
 
 /// Roughly the bytes and sets of a pattern, once its repetitions are written out.
-fn count_items(node: &Node) -> usize {
+pub(super) fn count_items(node: &Node) -> usize {
     match node {
         Node::Text(text) => text.len(),
         Node::Set(set) if !set.is_narrow() => 8,

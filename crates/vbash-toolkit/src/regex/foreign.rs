@@ -1,13 +1,13 @@
 //! Calling into libraries that do not tick.
 
-use vbash_kernel::{Result, Worker, tick_bytes};
+use vbash_kernel::{Result, Worker, is_on_worker, tick_bytes};
 
 /// Runs library code that does not tick: on a worker if it may take long, so that a timeout still lands.
 pub fn run_foreign<T: Send + 'static>(
     may_take_long: bool,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
-    if may_take_long {
+    if may_take_long && !is_on_worker() {
         return Worker::start(work)?.join();
     }
     let result = work();

@@ -8,6 +8,9 @@
 //!    pattern gets one only after it has seen enough text.
 //! 3. A backtracker (`program`, `backtrack`) finds where a match and its groups lie, and decides whatever the DFA
 //!    cannot. Its `memo` keeps the time polynomial. Patterns that cannot use the memo have a limit on their work.
+//!    A small program first runs on the stack (`quick`), which settles most searches.
+//!
+//! A choice of very many patterns (`many`) looks each up by a short text (`keys`, `grams`), and tries only those found.
 //!
 //! [`Regex::find_line`] searches many lines at once, and runs the engines only on those that a `prefilter` picks.
 
@@ -18,15 +21,20 @@ mod captures;
 mod class;
 mod cursor;
 mod dfa;
+mod factor;
 mod foreign;
+mod grams;
+mod keys;
 mod lines;
 mod literal;
+mod many;
 mod memo;
 mod options;
 mod perl;
 mod posix;
 mod prefilter;
 mod program;
+mod quick;
 mod rust;
 mod sample;
 mod set;
@@ -48,8 +56,10 @@ pub use self::captures::{Captures, Matches};
 use self::dfa::{Dfa, Verdict};
 pub use self::foreign::run_foreign;
 use self::literal::Literal;
+use self::many::Many;
 pub use self::options::{Extent, Options, Syntax};
 use self::program::Program;
+use self::quick::Outcome;
 use self::sample::RareLiterals;
 use self::tree::{Node, Tree};
 
@@ -69,7 +79,7 @@ pub struct Regex {
     dfa: OnceCell<Option<Box<Dfa>>>,
     /// Unset until some input has been sampled, and then `None` if nothing beat the default prefilter.
     rare_literals: OnceCell<Option<RareLiterals>>,
-    _lease: Lease,
+    lease: Lease,
 }
 
 /// What finds the matches of a pattern.
@@ -81,6 +91,7 @@ enum Matcher {
         /// The longest text that every match holds.
         required: Option<Literal>,
     },
+    Many(Box<Many>),
 }
 
 impl Matcher {
@@ -99,13 +110,14 @@ impl Matcher {
         match self {
             Self::Literal(literal) => Some(literal),
             Self::Program { required, .. } => required.as_ref(),
+            Self::Many(_) => None,
         }
     }
 
     #[inline]
     fn program(&self) -> Option<&Program> {
         match self {
-            Self::Literal(_) => None,
+            Self::Literal(_) | Self::Many(_) => None,
             Self::Program { program, .. } => Some(program),
         }
     }
@@ -123,9 +135,27 @@ impl Regex {
         options: Options,
     ) -> Result<Self> {
         let mut lease = Lease::new(size_of::<Self>())?;
-        let tree = Tree::parse(patterns, &options, &mut lease)?;
+        let mut tree = Tree::parse(patterns, &options, &mut lease)?;
+        let matcher = match Many::extract(&mut tree, &options)? {
+            Some(many) => Matcher::Many(Box::new(many)),
+            None => Matcher::new(&tree, &options)?,
+        };
+        Ok(Self::assemble(tree, options, matcher, lease))
+    }
+
+    /// The caller has charged the tree.
+    fn from_tree(tree: Tree, options: Options) -> Result<Self> {
         let matcher = Matcher::new(&tree, &options)?;
-        Ok(Self {
+        Ok(Self::assemble(
+            tree,
+            options,
+            matcher,
+            Lease::new(size_of::<Self>())?,
+        ))
+    }
+
+    fn assemble(tree: Tree, options: Options, matcher: Matcher, lease: Lease) -> Self {
+        Self {
             tree,
             options,
             matcher,
@@ -133,8 +163,25 @@ impl Regex {
             work: Cell::new(0),
             dfa: OnceCell::new(),
             rare_literals: OnceCell::new(),
-            _lease: lease,
-        })
+            lease,
+        }
+    }
+
+    /// Those that it was compiled with.
+    pub fn options(&self) -> Options {
+        self.options
+    }
+
+    /// The memory with which another thread can compile the same pattern, and search as fast.
+    pub fn memory_for_a_copy(&self) -> usize {
+        let engines = match &self.matcher {
+            Matcher::Literal(_) => 0,
+            Matcher::Program { program, .. } => {
+                program.memory_usage() + Dfa::memory_wanted(&self.tree)
+            }
+            Matcher::Many(many) => many.memory_for_a_copy(),
+        };
+        self.lease.bytes().saturating_add(engines)
     }
 
     /// How many groups it has, not counting the whole match.
@@ -161,6 +208,13 @@ impl Regex {
 
     /// Whether it matches anywhere in `text`.
     pub fn is_match(&self, text: &[u8]) -> Result<bool> {
+        if let Some(program) = self.matcher.program()
+            && program.fails_at_once()
+        {
+            return Ok(self
+                .backtrack(program, text, 0, Goal::First, |_| ())?
+                .is_some());
+        }
         match self.find_required(text, 0)? {
             Some(at) => self.confirm(text, Some(at)),
             None => Ok(false),
@@ -202,14 +256,24 @@ impl Regex {
     /// Whether a candidate matches. `required_at` is where it first holds the required text, if that is known.
     #[inline]
     fn confirm(&self, text: &[u8], required_at: Option<usize>) -> Result<bool> {
-        let Some(program) = self.matcher.program() else {
-            return Ok(true);
+        let program = match &self.matcher {
+            Matcher::Literal(_) => return Ok(true),
+            Matcher::Many(many) => return many.is_match(self, text),
+            Matcher::Program { program, .. } => program,
         };
         let start = match required_at {
             Some(at) if program.starts_with_required => at,
             _ => 0,
         };
-        let verdict = match self.dfa(text.len())? {
+        // A program without choices that starts at the right place is done before a DFA has started.
+        let is_placed =
+            program.is_anchored || required_at.is_some() && program.starts_with_required;
+        let dfa = if is_placed && program.is_straight {
+            None
+        } else {
+            self.dfa(text.len())?
+        };
+        let verdict = match dfa {
             Some(dfa) => dfa.search(text, start)?,
             None => Verdict::Unsure,
         };
@@ -218,7 +282,7 @@ impl Regex {
             Verdict::NoMatch => Ok(false),
             Verdict::Unsure => {
                 // Any match will do, so there is no need to look for the longest.
-                let found = self.backtrack(program, text, 0, Goal::First, |_| ())?;
+                let found = self.backtrack(program, text, start, Goal::First, |_| ())?;
                 Ok(found.is_some())
             }
         }
@@ -230,16 +294,26 @@ impl Regex {
         &self,
         text: &[u8],
         start: usize,
-        read: impl FnOnce(&[usize]) -> T,
+        read: impl Fn(&[usize]) -> T,
     ) -> Result<Option<T>> {
         if start > text.len() {
             return Ok(None);
+        }
+        if let Some(program) = self.matcher.program()
+            && program.fails_at_once()
+        {
+            return self.backtrack(program, text, start, self.goal(), read);
         }
         let Some(at) = self.find_required(text, start)? else {
             return Ok(None);
         };
         let program = match &self.matcher {
             Matcher::Literal(literal) => return Ok(Some(read(&[at, at + literal.len()]))),
+            Matcher::Many(many) => {
+                return Ok(many
+                    .find(self, text, start)?
+                    .map(|found| read(found.slots())));
+            }
             Matcher::Program { program, .. } => program,
         };
         // The DFA cannot tell where a match lies, so its pass pays only where backtracking is slow to fail.
@@ -254,22 +328,33 @@ impl Regex {
         } else {
             start
         };
-        let goal = if self.options.longest {
+        self.backtrack(program, text, start, self.goal(), read)
+    }
+
+    #[inline]
+    fn goal(&self) -> Goal {
+        if self.options.longest {
             Goal::Longest
         } else {
             Goal::First
-        };
-        self.backtrack(program, text, start, goal, read)
+        }
     }
 
     fn backtrack<T>(
         &self,
         program: &Program,
         text: &[u8],
-        start: usize,
+        mut start: usize,
         goal: Goal,
-        read: impl FnOnce(&[usize]) -> T,
+        read: impl Fn(&[usize]) -> T,
     ) -> Result<Option<T>> {
+        if program.is_small {
+            match quick::search(program, text, start, goal, &read)? {
+                Outcome::Found(found) => return Ok(Some(found)),
+                Outcome::NotFound => return Ok(None),
+                Outcome::GaveUp(at) => start = at,
+            }
+        }
         let mut scratch = self.scratch.take().unwrap_or_default();
         let found = scratch.search(program, text, start, goal)?.map(read);
         self.scratch.set(Some(scratch));

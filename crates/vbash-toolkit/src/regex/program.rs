@@ -7,10 +7,11 @@ use regex_syntax::hir;
 use smallvec::SmallVec;
 use vbash_kernel::{Buffer, Error, Lease, Result, catch_stop, tick};
 
-use super::Options;
+use super::literal::find_by_window;
 use super::set::{ByteSet, CharSet};
 use super::tree::{Enclosure, Node, Repetition, Tree, UNBOUNDED, too_big};
 use super::words::Words;
+use super::{Options, quick};
 
 const MAX_STEPS: usize = 4 << 20;
 const LARGE_PROGRAM: usize = 256;
@@ -71,6 +72,13 @@ pub(super) struct Run {
     pub(super) column: Column,
 }
 
+impl Run {
+    #[inline]
+    pub(super) fn is_unbounded(&self) -> bool {
+        self.max == UNBOUNDED
+    }
+}
+
 pub(super) struct Program {
     pub(super) steps: Buffer<Step>,
     /// Where each group begins, for calls.
@@ -82,7 +90,12 @@ pub(super) struct Program {
     /// Whether a state's fate depends on its step and position alone, so that none need be tried twice.
     pub(super) is_polynomial: bool,
     /// The bytes that a match can start with, unless it may be empty.
-    pub(super) first_bytes: Option<ByteSet>,
+    first_bytes: Option<ByteSet>,
+    /// The same if they are at most three, with repeats to fill it.
+    few_first_bytes: Option<[u8; 3]>,
+    /// Whether `quick` can run it, and whether it then has no choice to make.
+    pub(super) is_small: bool,
+    pub(super) is_straight: bool,
     pub(super) is_anchored: bool,
     /// Whether every match begins with the required text, so that a search can start where that occurs.
     pub(super) starts_with_required: bool,
@@ -109,6 +122,13 @@ impl Program {
             column_count: 0,
             is_polynomial: true,
             first_bytes: (!may_be_empty).then_some(first_bytes),
+            few_first_bytes: if may_be_empty {
+                None
+            } else {
+                at_most_three(first_bytes)
+            },
+            is_small: false,
+            is_straight: false,
             is_anchored: matches!(root.head(), Node::Look(hir::Look::Start)),
             starts_with_required: leading_text.is_some() && leading_text == root.required_text(),
             looks: LookMatcher::new(),
@@ -121,7 +141,70 @@ impl Program {
         program.node(root)?;
         program.emit(Step::Accept)?;
         program.make_runs_possessive()?;
+        program.is_small = !program.is_large() && quick::can_run(&program);
+        let is_choice = |step: &Step| {
+            matches!(
+                step,
+                Step::Split(..)
+                    | Step::Run(Run {
+                        gives_back: true,
+                        ..
+                    })
+            )
+        };
+        program.is_straight = program.is_small && !program.steps.iter().any(is_choice);
         Ok(program)
+    }
+
+    /// Whether running it rules out a text sooner than any search through that text could.
+    #[inline]
+    pub(super) fn fails_at_once(&self) -> bool {
+        self.is_anchored && self.is_straight
+    }
+
+    /// The first position from `start` on at which a match may begin.
+    #[inline]
+    pub(super) fn next_attempt(&self, text: &[u8], start: usize) -> Result<Option<usize>> {
+        let last = if self.is_anchored { 0 } else { text.len() };
+        if start > last {
+            return Ok(None);
+        }
+        let Some(first) = self.first_bytes.as_ref().filter(|_| !self.is_anchored) else {
+            return Ok(Some(start));
+        };
+        if text.get(start).is_some_and(|&byte| first.contains(byte)) {
+            return Ok(Some(start));
+        }
+        find_by_window(text, start, 0, |window| match self.few_first_bytes {
+            Some([a, b, c]) => memchr::memchr3(a, b, c, window),
+            None => window.iter().position(|&byte| first.contains(byte)),
+        })
+    }
+
+    /// The next length to try for the run before `address`, which has `taken` more than its minimum.
+    #[inline]
+    pub(super) fn shorter_run(
+        &self,
+        address: Address,
+        taken: &[u8],
+        is_outside_calls: bool,
+    ) -> Option<usize> {
+        match (&self.steps[address - 1], &self.steps[address..]) {
+            // Text follows, so only a place where its first byte stands is worth trying.
+            (_, [Step::Text(next), ..]) => memchr::memrchr(next[0], taken),
+            (_, [Step::Close(..), Step::Text(next), ..]) if is_outside_calls => {
+                memchr::memrchr(next[0], taken)
+            }
+            // A character is given back whole, so pass over continuation bytes.
+            (Step::Run(run), _) if !run.set.is_narrow() => {
+                taken.iter().rposition(|byte| !matches!(byte, 0x80..0xc0))
+            }
+            _ => taken.len().checked_sub(1),
+        }
+    }
+
+    pub(super) fn memory_usage(&self) -> usize {
+        2 * self.steps.len() * size_of::<Step>() + self.lease.bytes()
     }
 
     pub(super) fn is_large(&self) -> bool {
@@ -386,6 +469,19 @@ impl Program {
         }
         Ok(())
     }
+}
+
+fn at_most_three(set: ByteSet) -> Option<[u8; 3]> {
+    if set.len() > 3 {
+        return None;
+    }
+    let mut bytes = set.iter();
+    let first = bytes.next()?;
+    Some([
+        first,
+        bytes.next().unwrap_or(first),
+        bytes.next().unwrap_or(first),
+    ])
 }
 
 fn single_character(node: &Node) -> Option<Rc<CharSet>> {

@@ -14,6 +14,8 @@ const MAX_SAMPLE: usize = 16 << 10;
 const MAX_CANDIDATES: usize = 8;
 const MAX_TEXTS: usize = 16;
 const MAX_TEXT_LEN: usize = 16;
+/// A shorter word occurs too often in one case or another.
+const MIN_CASELESS_LEN: usize = 3;
 
 /// Literals of which every match holds one, and which the sample had few of.
 pub(super) enum RareLiterals {
@@ -47,7 +49,7 @@ impl RareLiterals {
         // One text is searched faster than several.
         sets.sort_by_key(Vec::len);
         for texts in &sets {
-            if let [text] = texts[..] {
+            if let [text] = &texts[..] {
                 consider(Self::One(Literal::new(text)))?;
             } else if let Some(literals) = LiteralSet::new(MatchKind::All, texts)
                 && literals.is_fast()
@@ -88,9 +90,9 @@ fn count_hits(prefilter: Prefilter, sample: &[u8]) -> Result<usize> {
 }
 
 /// Adds sets of texts, such that every match holds a text of each set.
-fn collect_required<'a>(node: &'a Node, sets: &mut Vec<Vec<&'a [u8]>>) -> Result<()> {
+fn collect_required(node: &Node, sets: &mut Vec<Vec<Vec<u8>>>) -> Result<()> {
     tick()?;
-    if sets.len() == MAX_CANDIDATES {
+    if sets.len() >= MAX_CANDIDATES {
         return Ok(());
     }
     match node {
@@ -105,6 +107,13 @@ fn collect_required<'a>(node: &'a Node, sets: &mut Vec<Vec<&'a [u8]>>) -> Result
             }
         }
         Node::Sequence(parts) => {
+            let is_letter = |part: &Node| letter(part).is_some();
+            let words = parts.split(|part| !is_letter(part));
+            if let Some(word) = words.max_by_key(|word| word.len())
+                && word.len() >= MIN_CASELESS_LEN
+            {
+                sets.push(spellings(word));
+            }
             for part in parts {
                 collect_required(part, sets)?;
             }
@@ -117,6 +126,29 @@ fn collect_required<'a>(node: &'a Node, sets: &mut Vec<Vec<&'a [u8]>>) -> Result
     Ok(())
 }
 
-fn shorten(text: &[u8]) -> &[u8] {
-    &text[..text.len().min(MAX_TEXT_LEN)]
+fn shorten(text: &[u8]) -> Vec<u8> {
+    text[..text.len().min(MAX_TEXT_LEN)].to_vec()
+}
+
+fn letter(node: &Node) -> Option<u8> {
+    match node {
+        Node::Set(set) => set.caseless_letter(),
+        _ => None,
+    }
+}
+
+/// The start of a word whose case is ignored, in each mix of cases.
+fn spellings(word: &[Node]) -> Vec<Vec<u8>> {
+    let mut spellings = vec![Vec::new()];
+    for lower in word
+        .iter()
+        .filter_map(letter)
+        .take(MAX_TEXTS.ilog2() as usize)
+    {
+        let both = |start: &Vec<u8>| {
+            [lower, lower.to_ascii_uppercase()].map(|last| [&start[..], &[last]].concat())
+        };
+        spellings = spellings.iter().flat_map(both).collect();
+    }
+    spellings
 }

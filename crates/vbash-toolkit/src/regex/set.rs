@@ -1,5 +1,6 @@
 //! Sets of characters: a bitmap for single bytes, and rules for the rest, so that no Unicode table is copied.
 
+use std::cell::OnceCell;
 use std::ptr::fn_addr_eq;
 use std::rc::Rc;
 
@@ -11,7 +12,7 @@ use super::Options;
 use super::class::Class;
 
 /// A set of bytes.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ByteSet([u64; 4]);
 
 impl ByteSet {
@@ -32,6 +33,24 @@ impl ByteSet {
 
     pub(super) fn add(&mut self, other: Self) {
         self.0 = std::array::from_fn(|index| self.0[index] | other.0[index]);
+    }
+
+    pub(super) fn len(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    /// Its members, in order.
+    pub(super) fn iter(mut self) -> impl Iterator<Item = u8> {
+        std::iter::from_fn(move || {
+            let (index, word) = self
+                .0
+                .iter_mut()
+                .enumerate()
+                .find(|(_, word)| **word != 0)?;
+            let bit = word.trailing_zeros();
+            *word &= *word - 1;
+            Some((64 * index as u32 + bit) as u8)
+        })
     }
 
     pub(super) fn intersects(&self, other: &Self) -> bool {
@@ -129,6 +148,42 @@ impl CharSet {
             bytes,
             wide: Wide::None,
         }
+    }
+
+    /// An ASCII letter in either case. The sets are shared, since a list of words may have millions of letters.
+    pub(super) fn of_letter(letter: u8) -> Rc<Self> {
+        thread_local! {
+            static LETTERS: [OnceCell<Rc<CharSet>>; 26] = const { [const { OnceCell::new() }; 26] };
+        }
+        let lower = letter.to_ascii_lowercase();
+        let make = || {
+            let mut set = Self::of_byte(lower);
+            set.bytes.insert(letter.to_ascii_uppercase());
+            Rc::new(set)
+        };
+        LETTERS.with(|letters| letters[usize::from(lower - b'a')].get_or_init(make).clone())
+    }
+
+    /// The letter in lower case, if the set is nothing but both cases of an ASCII letter.
+    #[inline]
+    pub(super) fn caseless_letter(&self) -> Option<u8> {
+        let [0, letters, 0, 0] = self.bytes.0 else {
+            return None;
+        };
+        let upper = letters.trailing_zeros() as u8 + 64;
+        let is_pair = upper.is_ascii_uppercase() && letters == (1 | 1 << 32) << (upper - 64);
+        (is_pair && self.is_narrow()).then_some(upper.to_ascii_lowercase())
+    }
+
+    /// The members that take several bytes, if a few ranges list them.
+    pub(super) fn few_wide_ranges(&self) -> Option<&[ClassUnicodeRange]> {
+        const MAX_RANGES: usize = 4;
+        let Wide::Some(rules) = &self.wide else {
+            return None;
+        };
+        let is_listed = rules.tests.is_empty() && !rules.is_negated && !rules.ignores_case;
+        let ranges = rules.ranges.ranges();
+        (is_listed && ranges.len() <= MAX_RANGES).then_some(ranges)
     }
 
     /// The length of the member that `text` starts with.

@@ -182,3 +182,96 @@ fn searching_a_whole_buffer_finds_the_lines_that_match_alone() {
     }
     assert!(sampled_prefilters > 10, "{sampled_prefilters}");
 }
+
+fn random_text(random: &mut fastrand::Rng, len: usize) -> String {
+    let letters = ['a', 'b', 'c', 'a', 'b', 'c', 'B', ' ', 'é'];
+    (0..len).map(|_| random.choice(letters).unwrap()).collect()
+}
+
+/// The same pattern, for the backtracker alone.
+fn backtracking(patterns: &[String], options: Options) -> Regex {
+    let patterns = patterns.iter().map(String::as_bytes);
+    let tree = Tree::parse(patterns, &options, &mut Lease::default()).unwrap();
+    let mut regex = Regex::from_tree(tree, options).unwrap();
+    regex.dfa.get_or_init(|| None);
+    if let Matcher::Program { program, .. } = &mut regex.matcher {
+        program.is_small = false;
+    }
+    regex
+}
+
+fn assert_same_matches(ours: &Regex, reference: &Regex, text: &str, patterns: &[String]) {
+    let all = |regex: &Regex| -> Vec<Vec<usize>> {
+        let matches = regex.matches(text.as_bytes());
+        matches.map(|found| found.unwrap().slots().to_vec()).collect()
+    };
+    let expected = all(reference);
+    assert_eq!(all(ours), expected, "{patterns:?} on {text}");
+    let is_match = ours.is_match(text.as_bytes()).unwrap();
+    assert_eq!(is_match, !expected.is_empty(), "{patterns:?} on {text}");
+}
+
+#[test]
+fn a_search_on_the_stack_finds_the_backtrackers_groups() {
+    let mut random = fastrand::Rng::with_seed(13);
+    for round in 0..400 {
+        let patterns = [random_pattern(&mut random, round % 4)];
+        let syntax = random.choice([Syntax::Extended, Syntax::Rust]).unwrap();
+        let ours = regex(syntax, &patterns[0]);
+        let reference = backtracking(&patterns, ours.options);
+        for len in [0, 3, 8, 30] {
+            assert_same_matches(&ours, &reference, &random_text(&mut random, len), &patterns);
+        }
+        // These are too long, or too deep, for the stack.
+        let long = random.choice(["a", "ab"]).unwrap().repeat(5000);
+        if round % 40 < 4 {
+            assert_same_matches(&ours, &reference, &format!("b {long}b"), &patterns);
+        }
+    }
+}
+
+#[test]
+fn many_patterns_match_as_one_choice_does() {
+    let mut random = fastrand::Rng::with_seed(17);
+    let mut indexed = 0;
+    for _ in 0..60 {
+        let shortest = random.usize(1..6);
+        let are_plain = random.bool();
+        let mut member = |_| {
+            let len = random.usize(shortest..11);
+            let word = random_text(&mut random, len);
+            match random.u32(..4) {
+                0 if !are_plain => format!("{word}b{}", random_pattern(&mut random, 0)),
+                1 if !are_plain => format!("{}{word}(c|a)", random.choice(["^", "[ab]", ".", "a+"]).unwrap()),
+                _ => word,
+            }
+        };
+        let mut patterns: Vec<String> = (0..many::MIN_PATTERNS).map(&mut member).collect();
+        let texts: Vec<String> = patterns.iter().map(|pattern| pattern.replace(['^', '[', ']'], "")).collect();
+        if are_plain && random.bool() {
+            patterns = vec![format!("\\b({})", patterns.join("|"))];
+        }
+        let syntax = random.choice([Syntax::Extended, Syntax::Rust]).unwrap();
+        let options = Options {
+            ignore_case: random.bool(),
+            extent: random.choice([Extent::Anywhere, Extent::Word, Extent::Whole]).unwrap(),
+            ..Options::new(syntax, true)
+        };
+        let ours = Regex::any_of(patterns.iter().map(String::as_bytes), options).unwrap();
+        indexed += usize::from(matches!(ours.matcher, Matcher::Many(_)));
+        let reference = backtracking(&patterns, options);
+        let factored = Dfa::build(&reference.tree, &options).unwrap().unwrap();
+        for text in texts.iter().take(20) {
+            let padded = [random_text(&mut random, 12), text.clone(), random_text(&mut random, 12)].concat();
+            for text in [text, &padded] {
+                assert_same_matches(&ours, &reference, text, &patterns);
+                let wrong = match reference.is_match(text.as_bytes()).unwrap() {
+                    true => Verdict::NoMatch,
+                    false => Verdict::Match,
+                };
+                assert!(factored.search(text.as_bytes(), 0).unwrap() != wrong, "{patterns:?} on {text}");
+            }
+        }
+    }
+    assert!(indexed > 40, "{indexed}");
+}

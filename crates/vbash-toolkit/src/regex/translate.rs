@@ -3,6 +3,7 @@
 use regex_syntax::hir::{self, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir};
 use vbash_kernel::{Result, tick};
 
+use super::factor;
 use super::set::{CharSet, Wide};
 use super::tree::{Enclosure, Node};
 
@@ -18,24 +19,32 @@ pub(super) struct Accuracy {
     pub(super) is_exact: bool,
     /// Whether it is right only for ASCII text. Unicode's classes take too long to build.
     pub(super) is_ascii_only: bool,
+    /// Whether the node at hand lies within a choice that is being factored.
+    pub(super) is_factoring: bool,
 }
 
 pub(super) fn translate(root: &Node) -> Result<Translation> {
     let mut accuracy = Accuracy {
         is_exact: true,
         is_ascii_only: false,
+        is_factoring: false,
     };
     let hir = translate_node(root, &mut accuracy)?;
     Ok(Translation { hir, accuracy })
 }
 
-fn translate_node(node: &Node, accuracy: &mut Accuracy) -> Result<Hir> {
+pub(super) fn translate_node(node: &Node, accuracy: &mut Accuracy) -> Result<Hir> {
     tick()?;
     Ok(match node {
         Node::Empty | Node::Keep => Hir::empty(),
         Node::Text(text) => Hir::literal(&text[..]),
         Node::Look(look) => Hir::look(*look),
         Node::Sequence(parts) => Hir::concat(translate_all(parts, accuracy)?),
+        Node::Choice(parts)
+            if parts.len() >= factor::MIN_ALTERNATIVES && !accuracy.is_factoring =>
+        {
+            factor::translate_choice(parts, accuracy)?
+        }
         Node::Choice(parts) => Hir::alternation(translate_all(parts, accuracy)?),
         Node::Set(set) => translate_set(set, accuracy),
         Node::Group(_, inner) => translate_node(inner, accuracy)?,
@@ -67,10 +76,15 @@ fn translate_all(parts: &[Node], accuracy: &mut Accuracy) -> Result<Vec<Hir>> {
 }
 
 fn translate_set(set: &CharSet, accuracy: &mut Accuracy) -> Hir {
-    let bytes = (0..=u8::MAX).filter(|&byte| set.bytes.contains(byte));
-    if let Wide::All = set.wide {
+    let bytes = set.bytes.iter();
+    let all = [ClassUnicodeRange::new('\u{80}', char::MAX)];
+    let wide = match set.wide {
+        Wide::All => Some(&all[..]),
+        _ => set.few_wide_ranges(),
+    };
+    if let Some(wide) = wide {
         let ascii = bytes.map(|byte| ClassUnicodeRange::new(byte.into(), byte.into()));
-        let ranges = ascii.chain([ClassUnicodeRange::new('\u{80}', char::MAX)]);
+        let ranges = ascii.chain(wide.iter().copied());
         return Hir::class(hir::Class::Unicode(ClassUnicode::new(ranges)));
     }
     let mut class = ClassBytes::new(bytes.map(|byte| ClassBytesRange::new(byte, byte)));

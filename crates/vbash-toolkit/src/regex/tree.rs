@@ -16,9 +16,10 @@ pub(super) const MAX_DEPTH: usize = 250;
 pub(super) const UNBOUNDED: u32 = u32::MAX;
 /// What the tree, the program and their copies of a pattern take, for each of its bytes.
 const COST_OF_TEXT: usize = 8;
+const COST_OF_CASELESS_ASCII: usize = 96;
 const COST_OF_SYNTAX: usize = 256;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) enum Node {
     #[default]
     Empty,
@@ -94,10 +95,10 @@ impl Tree {
             tick_bytes(pattern.len())?;
             let is_plain = is_plain_text(pattern, options);
             // Ignoring case turns each letter into a set.
-            let cost = if is_plain && !options.ignore_case {
-                COST_OF_TEXT
-            } else {
-                COST_OF_SYNTAX
+            let cost = match (is_plain, options.ignore_case) {
+                (true, false) => COST_OF_TEXT,
+                (true, true) if pattern.is_ascii() => COST_OF_CASELESS_ASCII,
+                _ => COST_OF_SYNTAX,
             };
             lease.grow(pattern.len() * cost + COST_OF_SYNTAX)?;
             let root = match options.syntax {
@@ -164,7 +165,7 @@ impl Node {
             return Ok(Self::text(text));
         }
         let mut cursor = Cursor::new(text, options.utf8);
-        let mut units = Vec::new();
+        let mut units = Vec::with_capacity(text.len());
         while let Some(unit) = cursor.unit() {
             tick()?;
             units.push(Self::unit(unit, options)?);
@@ -175,8 +176,11 @@ impl Node {
     /// One character, in either case if the options say so.
     pub(super) fn unit(unit: Unit, options: &Options) -> Result<Self> {
         // Outside UTF-8, only ASCII letters have a case.
-        let has_other_case = |c: char| (options.utf8 || c.is_ascii()) && cases(c) != [c; 3];
+        let has_other_case = |c: char| options.utf8 && !c.is_ascii() && cases(c) != [c; 3];
         Ok(match unit {
+            Unit::Char(c) if options.ignore_case && c.is_ascii_alphabetic() => {
+                Self::Set(CharSet::of_letter(c as u8))
+            }
             Unit::Char(c) if options.ignore_case && has_other_case(c) => {
                 let mut set = SetBuilder::new(options);
                 for form in cases(c) {
@@ -239,7 +243,8 @@ impl Node {
 
     /// The parts one after another, with neighbouring texts joined.
     pub(super) fn sequence(parts: impl IntoIterator<Item = Self>) -> Self {
-        let mut joined = Vec::new();
+        let parts = parts.into_iter();
+        let mut joined = Vec::with_capacity(parts.size_hint().0);
         let mut append = |part| match (joined.last_mut(), part) {
             (_, Self::Empty) => {}
             (Some(Self::Text(text)), Self::Text(more)) => text.extend_from_slice(&more),
@@ -272,6 +277,24 @@ impl Node {
         } else {
             None
         }
+    }
+
+    /// Those of a sequence, and else the node itself.
+    #[inline]
+    pub(super) fn parts(&self) -> &[Self] {
+        match self {
+            Self::Sequence(parts) => parts,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// Whether it is only text and sets of single bytes, so that all its matches have one length.
+    pub(super) fn is_fixed(&self) -> bool {
+        self.parts().iter().all(|part| match part {
+            Self::Text(_) => true,
+            Self::Set(set) => set.is_narrow(),
+            _ => false,
+        })
     }
 
     /// The longest text that every match holds.

@@ -171,6 +171,7 @@ impl<'a> Counter<'a> {
         let (cx, settings) = (self.cx, self.settings);
         let mut walk = Walk::new(cx, root, settings.follow)
             .deep()
+            .listing_ahead()
             .with_one_final_slash();
         // The usage of each directory that is being walked, without and with its subdirectories.
         let mut open: Buffer<[Usage; 2]> = Buffer::new();

@@ -131,6 +131,10 @@ fn search_listed(cx: &Context, query: &Query, list: &[u8]) -> Result<()> {
 
 fn search(cx: &Context, query: &Query, root: &[u8]) -> Result<()> {
     let mut walk = Walk::new(cx, root, query.follow).deep();
+    // A command may change what the walk has yet to visit, and so does -delete, which implies -depth.
+    if query.commands.is_empty() && !query.is_depth_first {
+        walk = walk.listing_ahead();
+    }
     // With -depth, a directory is judged as it was before its entries were acted on.
     let mut entered: Buffer<Option<Metadata>> = Buffer::new();
     let device = if query.stays_on_device {

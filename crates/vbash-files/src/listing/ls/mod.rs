@@ -7,8 +7,12 @@ mod options;
 mod printer;
 mod style;
 
+use std::rc::Rc;
+
+use vbash_kernel::{Detail, DirEntry, Listing, ReadAhead};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::glob::{self, Pattern};
+use vbash_toolkit::walk;
 
 use self::entry::Entry;
 use self::options::{Follow, Format, Marks, OPTIONS, Settings, Shown, Sort};
@@ -78,6 +82,8 @@ struct Lister<'a> {
     printer: Printer<'a>,
     excluded: Vec<Pattern>,
     needs_metadata: bool,
+    /// Present if the entries of large directories are worth describing on all cores.
+    ahead: Option<Rc<ReadAhead>>,
     /// The next directory is last.
     pending: Buffer<Pending>,
     ancestors: Buffer<Metadata>,
@@ -111,6 +117,7 @@ impl<'a> Lister<'a> {
             printer: Printer::new(cx, settings, style),
             excluded: excluded.collect::<Result<_>>()?,
             needs_metadata,
+            ahead: needs_metadata.then(|| Rc::new(ReadAhead::new(walk::crew(), Detail::Metadata))),
             pending: Buffer::new(),
             ancestors: Buffer::new(),
         })
@@ -150,10 +157,9 @@ impl<'a> Lister<'a> {
 
     fn list_directory(&mut self, directory: &Pending, has_heading: bool) -> Result<()> {
         let Pending { path, depth, .. } = directory;
-        let (names, metadata) = match self
-            .cx
-            .read_dir(path)
-            .and_then(|names| Ok((names, self.cx.stat(path)?)))
+        let listed = Listing::new(self.cx, path, self.ahead.clone());
+        let (mut listing, metadata) = match listed
+            .and_then(|listing| Ok((listing, self.cx.stat(path)?)))
         {
             Ok(opened) => opened,
             Err(error) => return self.complain("cannot open directory", path, error, *depth == 0),
@@ -172,17 +178,21 @@ impl<'a> Lister<'a> {
         if has_heading {
             self.printer.heading(path)?;
         }
-        let dots = [".", ".."].map(|name| (Vec::from(name), Kind::Directory));
-        let (names, _lease) = names.into_parts();
-        let mut entries = Buffer::with_capacity(names.len() + dots.len())?;
-        for (name, kind) in dots
-            .into_iter()
-            .chain(names.into_iter().map(|found| (found.name, found.kind)))
-        {
+        let dots = [".", ".."];
+        let mut entries = Buffer::with_capacity(listing.entries().len() + dots.len())?;
+        for name in dots.map(Vec::from) {
             if self.is_shown(&name)? {
-                self.describe(path, name, kind)?.add_to(&mut entries)?;
+                self.describe(path, name, Kind::Directory, None)?
+                    .add_to(&mut entries)?;
             }
         }
+        while let Some(DirEntry { name, kind }) = listing.advance()?.cloned() {
+            if self.is_shown(&name)? {
+                self.describe(path, name, kind, Some(&listing))?
+                    .add_to(&mut entries)?;
+            }
+        }
+        drop(listing);
         entry::sort(&mut entries, self.settings, self.style);
         for entry in entries
             .iter()
@@ -239,15 +249,25 @@ impl<'a> Lister<'a> {
         }
     }
 
-    fn describe(&self, directory: &[u8], name: Vec<u8>, kind: Kind) -> Result<Entry> {
+    /// A `listing` stands at this entry.
+    fn describe(
+        &self,
+        directory: &[u8],
+        name: Vec<u8>,
+        kind: Kind,
+        listing: Option<&Listing>,
+    ) -> Result<Entry> {
         if self.needs_metadata || self.needs_more_than(kind) {
             let path = path::join(if directory == b"." { b"" } else { directory }, &name);
             let follows = self.settings.follow == Some(Follow::Always);
-            match if follows {
+            let described = if follows {
                 self.cx.stat(&path)
             } else {
-                self.cx.lstat(&path)
-            } {
+                listing
+                    .and_then(Listing::metadata)
+                    .map_or_else(|| self.cx.lstat(&path), Ok)
+            };
+            match described {
                 Ok(metadata) => return Entry::described(self.cx, name, &path, metadata),
                 Err(error) => self.complain("cannot access", &path, error, false)?,
             }

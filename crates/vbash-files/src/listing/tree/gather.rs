@@ -160,7 +160,7 @@ impl Gatherer<'_> {
         let Some(entries) = cx.read_dir(&directory).optional()? else {
             return Ok(false);
         };
-        self.ignores.enter(relative, depth)?;
+        self.ignores.enter(relative, depth, None)?;
         if self.settings.follows_links {
             self.entered.extend(
                 cx.stat(&directory)

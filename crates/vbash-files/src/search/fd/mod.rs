@@ -5,7 +5,7 @@ mod filter;
 mod options;
 
 use vbash_toolkit::framework::prelude::*;
-use vbash_toolkit::walk::{Step, Walk};
+use vbash_toolkit::walk::{self, Step, Walk};
 
 use self::exec::Runner;
 use self::filter::Filter;
@@ -73,8 +73,10 @@ fn find(cx: &Context, mut settings: Settings, mut paths: Operands) -> Result<()>
             settings.max_results.unwrap_or(usize::MAX)
         },
     );
+    // A command may change what the walk has yet to visit.
+    let crew = runner.is_none().then(walk::crew);
     for root in &roots {
-        sieve.walk(cx, root, |walk, step| {
+        sieve.walk(cx, root, crew.clone(), |walk, step| {
             if let (Step::Unreadable(errno) | Step::Inaccessible(errno), true) =
                 (step, settings.shows_errors)
             {

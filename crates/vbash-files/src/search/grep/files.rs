@@ -1,6 +1,6 @@
 //! Which files grep searches, and its status.
 
-use vbash_kernel::Status;
+use vbash_kernel::{Detail, Status};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::glob::{self, Pattern};
 use vbash_toolkit::walk::{Follow, Step, Walk};
@@ -8,6 +8,7 @@ use vbash_toolkit::walk::{Follow, Step, Walk};
 use super::options::{Directories, Filter, Settings};
 use super::printer::Printer;
 use crate::search::output_of;
+use crate::search::screen::{Queue, Screened};
 
 pub(super) struct Search<'a> {
     cx: &'a Context<'a>,
@@ -134,9 +135,11 @@ impl<'a> Search<'a> {
         } else {
             Follow::Root
         };
+        let helpers = self.printer.shared_helpers()?;
         let mut walk = Walk::new(self.cx, if root.is_empty() { b"." } else { root }, follow)
             .deep()
-            .reading_ahead();
+            .ahead_with(helpers.crew.clone(), Detail::Name);
+        let mut queue = Queue::new(helpers, !self.settings.selection.is_inverted, &self.cx.out);
         let reads_devices = self
             .settings
             .reads_devices
@@ -149,26 +152,59 @@ impl<'a> Search<'a> {
             } else {
                 walk.path()
             };
-            match (step, walk.kind()) {
-                (Step::Leave, _) => {}
+            let kind = walk.kind();
+            match step {
+                Step::Leave => continue,
+                Step::Unreadable(_) | Step::Inaccessible(_) => {}
+                _ if walk.depth() > 0
+                    && self.is_excluded(walk.name(), kind == Kind::Directory)? =>
+                {
+                    walk.prune();
+                    continue;
+                }
+                Step::Loop(_) => {}
+                _ if kind == Kind::Directory => continue,
+                _ if kind == Kind::Symlink && follow != Follow::Always => continue,
+                _ if queue.push(name, &walk)? => {
+                    self.search_queued(&mut queue, false)?;
+                    continue;
+                }
+                _ => {}
+            }
+            // What this step prints must follow the files before it.
+            self.search_queued(&mut queue, true)?;
+            match (step, kind) {
+                _ if self.is_done() => {}
                 (Step::Unreadable(errno) | Step::Inaccessible(errno), _) => {
                     self.fail(name, errno.into())?
                 }
-                (_, kind)
-                    if walk.depth() > 0
-                        && self.is_excluded(walk.name(), kind == Kind::Directory)? =>
-                {
-                    walk.prune()
-                }
                 (Step::Loop(_), _) => self.say(name, "warning: recursive directory loop")?,
-                (_, Kind::Directory) => {}
-                (_, Kind::Symlink) if follow != Follow::Always => {}
                 (_, Kind::File) => self.file(walk.open().and_then(Input::scan), name, true)?,
-                (_, kind) if reads_devices || kind == Kind::Symlink => {
+                _ if reads_devices || kind == Kind::Symlink => {
                     self.file(self.cx.open(name, Open::READ).map(Input::new), name, true)?
                 }
                 _ => {}
             }
+        }
+        self.search_queued(&mut queue, true)
+    }
+
+    /// Searches the files whose turn has come, or all if the queue `drains`.
+    fn search_queued(&mut self, queue: &mut Queue, drains: bool) -> Result<()> {
+        while !self.is_done()
+            && let Some((name, screened)) = queue.pop(drains)?
+        {
+            let opened = match screened {
+                Screened::NoMatch => {
+                    let shows_name = self.settings.shows_names.unwrap_or(true);
+                    self.printer.pass_over(&name, shows_name);
+                    self.printer.summarize(0)?;
+                    continue;
+                }
+                Screened::Loaded(file) => Ok(file.into_file()),
+                Screened::Unread => self.cx.open(&name, Open::SCAN),
+            };
+            self.file(opened.and_then(Input::scan), &name, true)?;
         }
         Ok(())
     }

@@ -55,7 +55,7 @@ fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> 
         return Ok(());
     }
     let regex = patterns.compile(cx, &settings)?;
-    let printer = Printer::new(cx, &settings, &regex, colors(cx, &settings));
+    let printer = Printer::new(cx, &settings, &patterns, &regex, colors(cx, &settings));
     Search::new(cx, &settings, printer)?.run(&files)
 }
 

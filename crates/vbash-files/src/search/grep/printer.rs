@@ -1,18 +1,24 @@
 //! Searching one input, and printing as grep does.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::regex::Regex;
 
 use super::colors::Colors;
 use super::options::{BinaryFiles, Settings};
+use super::patterns::Patterns;
+use crate::search::helpers::Helpers;
 use crate::search::lines::{self, Flow, GO_ON, Line, STOP, Sink};
 
 pub(super) struct Printer<'a> {
     cx: &'a Context<'a>,
     settings: &'a Settings,
-    regex: &'a Regex,
+    patterns: &'a Patterns<'a>,
+    regex: &'a Rc<Regex>,
+    /// Unset until a tree or a large file needs them.
+    helpers: Option<Rc<Helpers>>,
     colors: Colors,
     group_separator: Option<&'a [u8]>,
     /// Whether text that is not valid UTF-8 is held back as binary.
@@ -34,7 +40,8 @@ impl<'a> Printer<'a> {
     pub(super) fn new(
         cx: &'a Context<'a>,
         settings: &'a Settings,
-        regex: &'a Regex,
+        patterns: &'a Patterns<'a>,
+        regex: &'a Rc<Regex>,
         colors: Colors,
     ) -> Self {
         let has_context = settings
@@ -49,7 +56,9 @@ impl<'a> Printer<'a> {
         Self {
             cx,
             settings,
+            patterns,
             regex,
+            helpers: None,
             colors,
             group_separator: separator.filter(|_| has_context),
             checks_encoding: settings.binary_files != BinaryFiles::Text && cx.is_utf8(),
@@ -89,6 +98,21 @@ impl<'a> Printer<'a> {
                 selected
             },
         )
+    }
+
+    /// Takes the place of [`search`](Self::search) for a file in which no line is selected.
+    pub(super) fn pass_over(&mut self, name: &[u8], shows_name: bool) {
+        self.file.name.clear();
+        self.file.name.extend_from_slice(name);
+        self.file.shows_name = shows_name;
+    }
+
+    pub(super) fn shared_helpers(&mut self) -> Result<Rc<Helpers>> {
+        if let Some(helpers) = &self.helpers {
+            return Ok(helpers.clone());
+        }
+        let helpers = Helpers::new(self.regex, self.patterns.iter(), self.settings.selection)?;
+        Ok(self.helpers.insert(Rc::new(helpers)).clone())
     }
 
     fn widest_number(&self, input: &Input) -> Result<usize> {
@@ -276,6 +300,10 @@ impl Sink for Printer<'_> {
             self.print_matches(line)?;
         }
         GO_ON
+    }
+
+    fn helpers(&mut self) -> Result<Option<Rc<Helpers>>> {
+        self.shared_helpers().map(Some)
     }
 
     fn binary(&mut self, _offset: u64) -> Flow {

@@ -1,12 +1,15 @@
 //! The patterns of `rg`, and where they match.
 
+use std::cell::OnceCell;
 use std::ops::Range;
+use std::rc::Rc;
 
 use memchr::{memchr, memrchr};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::regex::{Captures, Options, Regex, Syntax};
 
 use super::options::{Case, Engine, Settings};
+use crate::search::helpers::Helpers;
 use crate::search::lines::Line;
 use crate::search::{has_capital, rust_wording};
 
@@ -21,7 +24,10 @@ and look-around.";
 
 pub(super) struct Matcher {
     /// `None` where there are no patterns, so that nothing matches.
-    regex: Option<Regex>,
+    regex: Option<Rc<Regex>>,
+    pattern_files: Vec<Buffer>,
+    /// Unset until a tree or a large file needs them.
+    helpers: OnceCell<Rc<Helpers>>,
     is_multiline: bool,
     skips_returns: bool,
     terminator: u8,
@@ -40,13 +46,7 @@ impl Matcher {
             .iter()
             .map(read)
             .collect::<Result<_>>()?;
-        let patterns = || {
-            settings
-                .patterns
-                .iter()
-                .map(Vec::as_slice)
-                .chain(files.iter().flat_map(|file| file.lines()))
-        };
+        let patterns = || all_patterns(settings, &files);
         let (is_multiline, terminator) = (
             settings.selection.is_multiline,
             settings.selection.terminator,
@@ -91,11 +91,30 @@ impl Matcher {
                 .map_or_else(|| compile(Syntax::Perl), Ok),
         });
         Ok(Self {
-            regex: compiled.transpose()?,
+            regex: compiled.transpose()?.map(Rc::new),
+            pattern_files: files,
+            helpers: OnceCell::new(),
             is_multiline,
             skips_returns: settings.crlf,
             terminator,
         })
+    }
+
+    /// `None` without a pattern.
+    pub(super) fn helpers(&self, settings: &Settings) -> Result<Option<Rc<Helpers>>> {
+        if let Some(regex) = &self.regex
+            && self.helpers.get().is_none()
+        {
+            let patterns = all_patterns(settings, &self.pattern_files);
+            let helpers = Helpers::new(regex, patterns, settings.selection)?;
+            self.helpers.get_or_init(|| Rc::new(helpers));
+        }
+        Ok(self.helpers.get().cloned())
+    }
+
+    /// Whether [`find`](Self::find) does what the helpers do.
+    pub(super) fn takes_lines_as_they_are(&self) -> bool {
+        !self.is_multiline && !self.skips_returns
     }
 
     /// The first line from `start` on that matches, or the lines that overlapping matches span.
@@ -215,6 +234,11 @@ impl Matcher {
         }
         out.extend_from_slice(template)
     }
+}
+
+fn all_patterns<'a>(settings: &'a Settings, files: &'a [Buffer]) -> impl Iterator<Item = &'a [u8]> {
+    let given = settings.patterns.iter().map(Vec::as_slice);
+    given.chain(files.iter().flat_map(|file| file.lines()))
 }
 
 /// Whether a newline stands outside brackets, where it can only be meant to match.

@@ -1,6 +1,7 @@
 //! `rg`, as ripgrep 13 behaves.
 
 mod colors;
+mod files;
 mod json;
 mod matcher;
 mod options;
@@ -11,10 +12,10 @@ mod types;
 
 use vbash_toolkit::framework::Command;
 use vbash_toolkit::framework::prelude::*;
-use vbash_toolkit::walk::{Step, Walk};
 
+use self::files::Files;
 use self::matcher::Matcher;
-use self::options::{Mode, OPTIONS, Order, Settings};
+use self::options::{Mode, OPTIONS, Settings};
 use self::search::Search;
 use super::ignores::Sources;
 use super::rust_wording;
@@ -93,17 +94,18 @@ fn run_settled(cx: &Context, mut settings: Settings, mut paths: Operands) -> Res
     let matcher = Matcher::new(cx, &settings)?;
     let mut search = Search::new(cx, &settings, &matcher)?;
     let mut count = 0;
-    each_file(cx, &settings, &sieve, &paths, |name, is_named| {
+    let take = |name: &[u8], found| {
         count += 1;
         search
-            .file(name, is_named)
+            .file(name, found)
             .or_else(|error| file_failed(cx, &settings, name, error))?;
         Ok(if search.is_done() {
             Then::Stop
         } else {
             Then::GoOn
         })
-    })?;
+    };
+    Files::new(cx, &settings, &sieve, &paths).each(&matcher, take)?;
     if count == 0 && paths.is_empty() && !settings.lists_files && !settings.hides_errors {
         return Err(Error::new(NOTHING_SEARCHED));
     }
@@ -198,106 +200,4 @@ fn file_failed(cx: &Context, settings: &Settings, name: &[u8], error: Error) -> 
         return Ok(());
     }
     complain(cx, rust_wording(error).context(name.as_bstr()))
-}
-
-/// Gives `take` each file, in the order that was asked for, and whether the user named it.
-fn each_file(
-    cx: &Context,
-    settings: &Settings,
-    sieve: &Sieve,
-    paths: &[Vec<u8>],
-    mut take: impl FnMut(&[u8], bool) -> Result<Then>,
-) -> Result<()> {
-    let Some(order) = settings
-        .order
-        .filter(|&order| order != Order::Path || settings.is_reversed)
-    else {
-        return walk_paths(cx, settings, sieve, paths, take);
-    };
-    let mut files = Buffer::new();
-    walk_paths(cx, settings, sieve, paths, |name, is_named| {
-        let time = if let Order::By(time) = order {
-            cx.stat(name).optional()?.and_then(|file| time.of(&file))
-        } else {
-            None
-        };
-        files.hold(Lease::new(name.len())?);
-        files
-            .push((time, name.to_vec(), is_named))
-            .map(|()| Then::GoOn)
-    })?;
-    files.sort_by_key(|(time, ..)| *time);
-    if settings.is_reversed {
-        files.reverse();
-    }
-    for (_, name, is_named) in files.iter() {
-        if take(name, *is_named)? == Then::Stop {
-            break;
-        }
-    }
-    Ok(())
-}
-
-fn walk_paths(
-    cx: &Context,
-    settings: &Settings,
-    sieve: &Sieve,
-    paths: &[Vec<u8>],
-    mut take: impl FnMut(&[u8], bool) -> Result<Then>,
-) -> Result<()> {
-    let is_too_large = |walk: &Walk| {
-        settings
-            .max_size
-            .is_some_and(|most| walk.metadata().is_ok_and(|file| file.size > most))
-    };
-    let mut is_stopped = false;
-    for root in paths
-        .iter()
-        .map(Vec::as_slice)
-        .chain(paths.is_empty().then_some(&b"."[..]))
-    {
-        let mut take = |name: &[u8], is_named| {
-            take(name, is_named).inspect(|then| is_stopped = *then == Then::Stop)
-        };
-        if root == b"-" {
-            take(root, true)?;
-        } else {
-            sieve.walk(cx, root, |walk, step| {
-                let name = if paths.is_empty() {
-                    walk.relative_path()
-                } else {
-                    walk.path()
-                };
-                match (step, walk.kind()) {
-                    (Step::Visit, Kind::Directory) => {}
-                    (Step::Visit, _) if walk.depth() == 0 => return take(name, true),
-                    (Step::Visit, Kind::File) if !is_too_large(walk) => return take(name, false),
-                    (Step::Visit, Kind::Symlink) if settings.follows_links => {
-                        file_failed(cx, settings, walk.path(), Errno::NotFound.into())?
-                    }
-                    (Step::Unreadable(errno) | Step::Inaccessible(errno), _) => {
-                        file_failed(cx, settings, walk.path(), errno.into())?
-                    }
-                    (Step::Loop(depth), _) => {
-                        let cause = format_args!(
-                            "it points to its ancestor {}",
-                            walk.ancestor(depth).as_bstr()
-                        );
-                        file_failed(
-                            cx,
-                            settings,
-                            walk.path(),
-                            Error::new(cause).context("File system loop found"),
-                        )?
-                    }
-                    _ => {}
-                }
-                Ok(Then::GoOn)
-            })?;
-        }
-        if is_stopped {
-            break;
-        }
-    }
-    Ok(())
 }

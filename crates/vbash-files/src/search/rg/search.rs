@@ -1,17 +1,21 @@
 //! Searching one file after another, and the counts of what was found.
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::time::Duration;
 
 use vbash_kernel::Timestamp;
 use vbash_toolkit::framework::prelude::*;
 
+use super::files::Found;
 use super::json;
 use super::matcher::Matcher;
 use super::options::{Mode, Settings};
 use super::printer::Printer;
 use super::source::Opener;
+use crate::search::helpers::Helpers;
 use crate::search::lines::{self, Flow, GO_ON, Line, STOP, Sink};
+use crate::search::screen::Screened;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stats {
@@ -92,13 +96,17 @@ impl<'a> Search<'a> {
         self.settings.is_quiet && !self.settings.has_stats && self.has_succeeded()
     }
 
-    pub(super) fn file(&mut self, name: &[u8], is_named: bool) -> Result<()> {
+    pub(super) fn file(&mut self, name: &[u8], found: Found) -> Result<()> {
+        if matches!(found, Found::InTree(Screened::NoMatch)) {
+            return Ok(());
+        }
+        let is_named = matches!(found, Found::Named);
         self.printer
             .begin(if name == b"-" { b"<stdin>" } else { name });
         if self.settings.lists_files {
             return self.list();
         }
-        let mut source = self.opener.open(name, is_named)?;
+        let mut source = self.opener.open(name, found)?;
         if !is_named && self.cx.out.would_feed(source.input.file())? {
             return Ok(());
         }
@@ -230,6 +238,15 @@ impl Sink for Search<'_> {
             _ => {}
         }
         GO_ON
+    }
+
+    fn helpers(&mut self) -> Result<Option<Rc<Helpers>>> {
+        // Only what the process reads is counted.
+        let counts_bytes = self.settings.has_stats || self.settings.mode == Mode::Json;
+        if counts_bytes || !self.matcher.takes_lines_as_they_are() {
+            return Ok(None);
+        }
+        self.matcher.helpers(self.settings)
     }
 
     fn binary(&mut self, offset: u64) -> Flow {

@@ -5,8 +5,10 @@ use vbash_kernel::Child;
 use vbash_toolkit::compression::Format;
 use vbash_toolkit::framework::prelude::*;
 
+use super::files::Found;
 use super::options::Settings;
 use crate::search::output_of;
+use crate::search::screen::Screened;
 use crate::search::sieve::Globs;
 
 pub(super) struct Opener<'a> {
@@ -46,7 +48,7 @@ impl<'a> Opener<'a> {
         })
     }
 
-    pub(super) fn open(&self, name: &[u8], is_named: bool) -> Result<Source> {
+    pub(super) fn open(&self, name: &[u8], found: Found) -> Result<Source> {
         let preprocessor = self.settings.preprocessor.as_deref();
         let preprocessor = preprocessor
             .filter(|_| name != b"-" && self.preprocessed.verdict(name, false) != Some(true));
@@ -61,12 +63,12 @@ impl<'a> Opener<'a> {
                 self.cx,
                 &[format.program().as_bytes(), b"-dc", b"--", name],
             )?),
-            _ if is_named => Source {
-                input: self.cx.input(name)?,
-                feeders: Vec::new(),
-            },
             _ => Source {
-                input: Input::scan(self.cx.open(name, Open::SCAN)?)?,
+                input: match found {
+                    Found::Named => self.cx.input(name)?,
+                    Found::InTree(Screened::Loaded(file)) => Input::scan(file.into_file())?,
+                    Found::InTree(_) => Input::scan(self.cx.open(name, Open::SCAN)?)?,
+                },
                 feeders: Vec::new(),
             },
         };

@@ -1,5 +1,7 @@
 //! Masks: what commands see in place of a secret.
 
+use std::ffi::OsStr;
+
 use sandbox_core::{Denial, Guard};
 use sandbox_guard::{Mask, Secrecy};
 
@@ -102,6 +104,27 @@ impl Process {
         Ok(())
     }
 
+    /// Tells the guards of the whole list of `dir`. `is_complete` says that they know the folders above it.
+    pub(in crate::fs) fn note_entries(
+        &self,
+        dir: &HostDir,
+        entries: &[DirEntry],
+        is_complete: bool,
+    ) -> Result<()> {
+        let mut anchors = self.kernel.vfs.guards.anchors.borrow_mut();
+        if !dir.is_guarded() || anchors.has_folder(dir.path()) {
+            return Ok(());
+        }
+        for entry in entries {
+            let is_link = entry.kind == Kind::Symlink;
+            anchors.add_entry(dir.area(), dir.path(), dir.os_name(&entry.name)?, is_link);
+        }
+        if is_complete {
+            anchors.note_folder(dir.path());
+        }
+        Ok(())
+    }
+
     /// One of a file's other names may be a guarded one.
     #[cfg_attr(not(unix), allow(unused_variables))]
     pub(super) fn look_for_other_names(&self, name: &HostName, metadata: &Metadata) {
@@ -116,7 +139,7 @@ impl Process {
         }
     }
 
-    pub(super) fn look_around(&self, dir: &HostDir) -> Result<()> {
+    pub(in crate::fs) fn look_around(&self, dir: &HostDir) -> Result<()> {
         if !dir.is_guarded() {
             return Ok(());
         }
@@ -127,13 +150,18 @@ impl Process {
     }
 
     pub(super) fn secrecy(&self, name: &HostName) -> Option<Secrecy> {
-        if name.is_root() || !name.dir.is_guarded() {
+        if name.is_root() {
+            return None;
+        }
+        self.secrecy_in(&name.dir, &name.name)
+    }
+
+    pub(in crate::fs) fn secrecy_in(&self, dir: &HostDir, name: &OsStr) -> Option<Secrecy> {
+        if !dir.is_guarded() {
             return None;
         }
         let anchors = self.kernel.vfs.guards.anchors.borrow();
-        name.dir
-            .area()
-            .secrecy(name.dir.path(), &name.name, &anchors)
+        dir.area().secrecy(dir.path(), name, &anchors)
     }
 
     pub(super) fn mask(&self, name: &HostName, metadata: &Metadata) -> Option<Mask> {

@@ -86,25 +86,6 @@ impl HostName {
         Some(content)
     }
 
-    /// All of a file that was just seen to be regular, unless it is large or anything fails.
-    pub(in crate::fs) fn read_small(&self) -> Option<SmallFile> {
-        let (mut file, found) = self.open_regular(Open::READ, true).ok()?;
-        let found = metadata::describe(&found);
-        // The guards must first look at a file's other names.
-        if found.size >= SmallFile::MAX_SIZE as u64 || found.links > 1 {
-            return None;
-        }
-        let size = found.size as usize;
-        // With one spare byte, a single read shows that the file has neither grown nor shrunk.
-        let mut content = vec![0; size + 1];
-        let count = file.read(&mut content).ok()?;
-        if count != size {
-            return None;
-        }
-        content.truncate(size);
-        Some(SmallFile::new(content, found))
-    }
-
     /// Pipes and devices are refused, since they can block beyond a cancellation.
     pub(super) fn open_regular(
         &self,
@@ -146,8 +127,6 @@ pub(in crate::fs) struct SmallFile {
 }
 
 impl SmallFile {
-    pub(in crate::fs) const MAX_SIZE: usize = 32 << 10;
-
     pub(in crate::fs) fn new(content: Vec<u8>, metadata: Metadata) -> Self {
         let content = RefCell::new(Cursor::new(content));
         Self { content, metadata }
@@ -239,6 +218,15 @@ impl Stream for HostFile {
         }
         host(self.file.set_len(len))?;
         self.count_usage()
+    }
+
+    // On Windows, reading at an offset moves the position.
+    #[cfg(unix)]
+    fn share(&self) -> Option<super::SharedFile> {
+        if !self.mode.reads {
+            return None;
+        }
+        super::SharedFile::copy_of(&self.file)
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -1,8 +1,9 @@
 //! The host descriptors that one call holds: a cache of open directories, and a count of open
 //! files.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
@@ -12,9 +13,12 @@ use super::usage::{ENTRY_BYTES, Usage, disk_bytes};
 use crate::budget::release_disk;
 use crate::{Errno, Metadata, Result};
 
-/// These two keep a script from using up the host process's descriptors.
+/// These keep a script from using up the host process's descriptors.
 const MAX_CACHED_DIRS: usize = 32;
 const MAX_OPEN_FILES: usize = 256;
+const MAX_HELD_FOLDERS: usize = 96;
+/// Folders that a walk has yet to reach leave this many for those that it needs.
+const RESERVED_FOLDERS: usize = 48;
 /// How long a directory that the host moved or replaced may still be seen at its old path.
 const CACHE_LIFETIME: Duration = Duration::from_millis(10);
 
@@ -28,6 +32,10 @@ pub(in crate::fs) struct Handles {
     cached_since: Cell<Option<Instant>>,
     /// Each open file holds a clone, so the reference count counts them.
     file_tokens: Rc<()>,
+    /// The same for the directories that walks hold.
+    folder_tokens: OnceCell<Arc<()>>,
+    /// How often the cache had to be cleared.
+    generation: Cell<u64>,
     /// By device and inode. Those of closed files are swept out now and then.
     usages: RefCell<HashMap<(u64, u64), Weak<Usage>>>,
 }
@@ -56,11 +64,28 @@ impl Handles {
         if let Some(since) = self.cached_since.get()
             && since.elapsed() > CACHE_LIFETIME
         {
-            self.clear_cache();
+            self.close_cached();
         }
     }
 
     pub(in crate::fs) fn clear_cache(&self) {
+        self.generation.update(|generation| generation + 1);
+        self.close_cached();
+    }
+
+    /// While it stays the same, no command has moved a directory that is open.
+    pub(in crate::fs) fn generation(&self) -> u64 {
+        self.generation.get()
+    }
+
+    /// Counts one more directory that a walk holds, until the token is dropped.
+    pub(in crate::fs) fn folder_token(&self, is_needed_now: bool) -> Option<Arc<()>> {
+        let tokens = self.folder_tokens.get_or_init(Arc::default);
+        let reserved = if is_needed_now { 0 } else { RESERVED_FOLDERS };
+        (Arc::strong_count(tokens) + reserved <= MAX_HELD_FOLDERS).then(|| tokens.clone())
+    }
+
+    fn close_cached(&self) {
         self.dirs.borrow_mut().clear();
         self.cached_since.set(None);
     }

@@ -28,21 +28,42 @@ pub(super) fn list(dir: &Dir, mut add: impl FnMut(DirEntry) -> Result<()>) -> Re
 
 /// It takes less than half the system calls of cap-std's listing.
 #[cfg(target_os = "linux")]
-pub(super) fn list(dir: &Dir, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
+pub(super) fn list(dir: &Dir, add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
+    // cap-std's handle may be an `O_PATH` one, which cannot be read, so the directory is opened
+    // again.
+    let opened = rustix::fs::openat(dir, c".", READABLE, rustix::fs::Mode::empty());
+    list_readable(&host(opened.map_err(Into::into))?.into(), add)
+}
+
+#[cfg(target_os = "linux")]
+const READABLE: rustix::fs::OFlags =
+    rustix::fs::OFlags::DIRECTORY.union(rustix::fs::OFlags::CLOEXEC);
+
+/// Opens the directory `name` so that one descriptor serves for its list and for its entries.
+#[cfg(target_os = "linux")]
+pub(super) fn open_readable(parent: &Dir, name: &std::ffi::OsStr) -> Option<Dir> {
+    use rustix::fs::{Mode, ResolveFlags, openat2};
+
+    // The dot asks for the right to search it, as `list` does.
+    let path = [name.as_encoded_bytes(), b"/."].concat();
+    let confined = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+    let opened = openat2(parent, &path[..], READABLE, Mode::empty(), confined).ok()?;
+    Some(opened.into())
+}
+
+/// Lists a directory that has just been opened for reading.
+#[cfg(target_os = "linux")]
+pub(super) fn list_readable(dir: &Dir, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
     use std::ffi::OsStr;
     use std::os::unix::ffi::OsStrExt;
 
-    use rustix::fs::{FileType, Mode, OFlags, RawDir, openat};
+    use rustix::fs::{FileType, RawDir};
     use sandbox_overlay::marks;
 
     use crate::Kind;
 
-    // cap-std's handle may be an `O_PATH` one, which cannot be read, so the directory is opened
-    // again.
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    let opened = host(openat(dir, c".", flags, Mode::empty()).map_err(Into::into))?;
     let mut buffer = Vec::with_capacity(32 << 10);
-    let mut entries = RawDir::new(opened, buffer.spare_capacity_mut());
+    let mut entries = RawDir::new(dir, buffer.spare_capacity_mut());
     while let Some(entry) = entries.next() {
         let entry = host(entry.map_err(Into::into))?;
         let name = entry.file_name().to_bytes();

@@ -6,7 +6,8 @@
 //!
 //! `name` has those operations, for each kind of mount, and passes an overlay's on to `overlay`,
 //! or to `mounted` while Linux has that overlay mounted.
-//! `file` opens a file, `listing` reads a directory, `metadata` translates attributes, `likeness`
+//! `file` opens a file, `shared` opens one for workers,
+//! `listing` reads a directory, `metadata` translates attributes, `likeness`
 //! compares them, `handles` bounds the descriptors that a call holds, and `usage` counts the disk.
 
 #![allow(
@@ -27,6 +28,7 @@ mod overlay;
 mod pipe;
 #[cfg(target_os = "linux")]
 mod ranges;
+mod shared;
 mod usage;
 
 use std::io;
@@ -36,6 +38,7 @@ pub(super) use self::handles::Handles;
 pub use self::mounted::MountedRoot;
 pub use self::name::Source;
 pub(super) use self::name::{HostDir, HostName};
+pub use self::shared::{LoadedFile, SharedFile};
 pub(super) use self::usage::ENTRY_BYTES;
 use crate::{Errno, Result};
 

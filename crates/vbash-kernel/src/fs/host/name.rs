@@ -120,6 +120,16 @@ impl HostDir {
         }
     }
 
+    /// Grows the host process's table of descriptors, once. Linux takes milliseconds for that if
+    /// the process has a second thread, so it is best done before a worker starts.
+    pub(in crate::fs) fn make_room_for_descriptors(&self) {
+        #[cfg(target_os = "linux")]
+        if let Handle::ReadOnly(dir) | Handle::Writable(dir) = &self.handle {
+            static GROWN: std::sync::Once = std::sync::Once::new();
+            GROWN.call_once(|| _ = rustix::io::fcntl_dupfd_cloexec(dir, 255));
+        }
+    }
+
     pub(in crate::fs) fn list(&self, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
         match &self.handle {
             Handle::ReadOnly(dir) | Handle::Writable(dir) => listing::list(dir, add),
@@ -300,16 +310,41 @@ impl HostName {
             Handle::Overlay(merged) => Handle::Overlay(Arc::new(merged.open_dir(&self.name)?)),
             Handle::Mounted(mounted) => Handle::Mounted(Arc::new(mounted.open_dir(&self.name)?)),
         };
+        Ok(self.opened_as(handle))
+    }
+
+    /// Opens the directory, and gives `add` its entries.
+    pub(in crate::fs) fn open_and_list(
+        &self,
+        mut add: impl FnMut(DirEntry) -> Result<()>,
+    ) -> Result<HostDir> {
+        #[cfg(target_os = "linux")]
+        if let Handle::ReadOnly(parent) | Handle::Writable(parent) = &self.dir.handle
+            && let Some(dir) = listing::open_readable(parent, &self.name)
+        {
+            listing::list_readable(&dir, add)?;
+            let handle = match self.dir.handle {
+                Handle::Writable(_) => Handle::Writable(Arc::new(dir)),
+                _ => Handle::ReadOnly(Arc::new(dir)),
+            };
+            return Ok(self.opened_as(handle));
+        }
+        let dir = self.open_dir()?;
+        dir.list(&mut add)?;
+        Ok(dir)
+    }
+
+    fn opened_as(&self, handle: Handle) -> HostDir {
         let place = Arc::new(Place {
             area: self.dir.place.area.clone(),
             path: self.path(),
             is_guarded: self.dir.is_guarded(),
         });
-        Ok(HostDir {
+        HostDir {
             handle,
             place,
             ..self.dir
-        })
+        }
     }
 
     pub(in crate::fs) fn read_link(&self) -> Result<Vec<u8>> {
