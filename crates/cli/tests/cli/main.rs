@@ -34,6 +34,8 @@ mod runtime;
 mod session;
 #[cfg(target_os = "linux")]
 mod signals;
+#[cfg(unix)]
+mod walks;
 #[cfg(target_os = "linux")]
 mod workflow;
 

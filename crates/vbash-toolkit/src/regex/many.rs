@@ -10,18 +10,15 @@ use std::ops::{ControlFlow, Range};
 use regex_automata::util::look::{Look, LookMatcher};
 use vbash_kernel::{Buffer, Lease, Result, tick, tick_bytes};
 
-use super::backtrack::{Goal, UNSET};
+use super::backtrack::Goal;
 use super::captures::Captures;
 use super::dfa::count_items;
+use super::frame::{Frame, MAX_GROUPS};
 use super::grams::{Index, Key};
 use super::program::Program;
 use super::tree::{Node, Tree};
 use super::{Options, Regex, Syntax, keys};
 
-/// Fewer patterns are searched faster by a DFA and its prefilter.
-pub(super) const MIN_PATTERNS: usize = 48;
-/// Each pattern's program has room for the groups of all.
-const MAX_GROUPS: usize = 32;
 /// A larger pattern may be too big to compile, which must be known before the search.
 const MAX_ITEMS: usize = 4 << 10;
 /// About what a member takes with its keys, what its program takes, and the most that the tables of grams do.
@@ -41,15 +38,6 @@ pub(super) struct Many {
     looks: LookMatcher,
     /// How many searches have begun.
     searches: Cell<u64>,
-}
-
-/// What surrounds the choice: anchors or word boundaries, and perhaps a group.
-#[derive(Default)]
-struct Frame {
-    before: Vec<Node>,
-    group: Option<usize>,
-    after: Vec<Node>,
-    group_count: usize,
 }
 
 /// One of the patterns. Its rank is its place among them.
@@ -302,60 +290,5 @@ fn keep_better(best: &mut Best, found: Option<Captures>, rank: usize, owner: &Re
             .is_none_or(|(known, known_rank)| order(&found, rank) < order(known, *known_rank))
     {
         *best = Some((found, rank));
-    }
-}
-
-impl Frame {
-    /// The alternatives of `node`, if it is a large choice within a frame. The frame is noted on the way.
-    fn find_choice<'a>(&mut self, node: &'a mut Node) -> Option<&'a mut Vec<Node>> {
-        match node {
-            Node::Choice(alternatives) if alternatives.len() >= MIN_PATTERNS => Some(alternatives),
-            Node::Group(group, inner) if self.group.is_none() => {
-                self.group = Some(*group);
-                self.find_choice(inner)
-            }
-            Node::Sequence(parts) => {
-                let is_look = |part: &Node| matches!(part, Node::Look(_));
-                let position = parts.iter().position(|part| !is_look(part))?;
-                let (before, others) = parts.split_at_mut(position);
-                let (inner, after) = others.split_first_mut()?;
-                if !after.iter().all(is_look) {
-                    return None;
-                }
-                let alternatives = self.find_choice(inner)?;
-                self.before.extend_from_slice(before);
-                self.after.extend_from_slice(after);
-                Some(alternatives)
-            }
-            _ => None,
-        }
-    }
-
-    /// The whole pattern, with `node` in place of the choice.
-    fn around(&self, mut node: Node) -> Tree {
-        if let Some(group) = self.group {
-            node = Node::Group(group, Box::new(node));
-        }
-        let parts = self
-            .before
-            .iter()
-            .cloned()
-            .chain([node])
-            .chain(self.after.iter().cloned());
-        Tree {
-            root: Node::sequence(parts),
-            group_count: self.group_count,
-            ..Tree::default()
-        }
-    }
-
-    /// Those of a member that has no groups.
-    fn captures(&self, range: Range<usize>) -> Captures {
-        let mut slots = [UNSET; 2 * (MAX_GROUPS + 1)];
-        for group in [0].into_iter().chain(self.group) {
-            slots[2 * group] = range.start;
-            slots[2 * group + 1] = range.end;
-        }
-        Captures::new(&slots[..2 * (self.group_count + 1)])
     }
 }

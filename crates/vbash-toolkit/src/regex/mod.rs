@@ -14,6 +14,7 @@
 //!
 //! [`Regex::find_line`] searches many lines at once, and runs the engines only on those that a `prefilter` picks.
 
+mod attempts;
 mod backtrack;
 mod bracket;
 mod cache;
@@ -23,6 +24,7 @@ mod cursor;
 mod dfa;
 mod factor;
 mod foreign;
+mod frame;
 mod grams;
 mod keys;
 mod lines;

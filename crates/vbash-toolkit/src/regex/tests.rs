@@ -203,7 +203,9 @@ fn backtracking(patterns: &[String], options: Options) -> Regex {
 fn assert_same_matches(ours: &Regex, reference: &Regex, text: &str, patterns: &[String]) {
     let all = |regex: &Regex| -> Vec<Vec<usize>> {
         let matches = regex.matches(text.as_bytes());
-        matches.map(|found| found.unwrap().slots().to_vec()).collect()
+        matches
+            .map(|found| found.unwrap().slots().to_vec())
+            .collect()
     };
     let expected = all(reference);
     assert_eq!(all(ours), expected, "{patterns:?} on {text}");
@@ -242,19 +244,27 @@ fn many_patterns_match_as_one_choice_does() {
             let word = random_text(&mut random, len);
             match random.u32(..4) {
                 0 if !are_plain => format!("{word}b{}", random_pattern(&mut random, 0)),
-                1 if !are_plain => format!("{}{word}(c|a)", random.choice(["^", "[ab]", ".", "a+"]).unwrap()),
+                1 if !are_plain => format!(
+                    "{}{word}(c|a)",
+                    random.choice(["^", "[ab]", ".", "a+"]).unwrap()
+                ),
                 _ => word,
             }
         };
-        let mut patterns: Vec<String> = (0..many::MIN_PATTERNS).map(&mut member).collect();
-        let texts: Vec<String> = patterns.iter().map(|pattern| pattern.replace(['^', '[', ']'], "")).collect();
+        let mut patterns: Vec<String> = (0..frame::MIN_PATTERNS).map(&mut member).collect();
+        let texts: Vec<String> = patterns
+            .iter()
+            .map(|pattern| pattern.replace(['^', '[', ']'], ""))
+            .collect();
         if are_plain && random.bool() {
             patterns = vec![format!("\\b({})", patterns.join("|"))];
         }
         let syntax = random.choice([Syntax::Extended, Syntax::Rust]).unwrap();
         let options = Options {
             ignore_case: random.bool(),
-            extent: random.choice([Extent::Anywhere, Extent::Word, Extent::Whole]).unwrap(),
+            extent: random
+                .choice([Extent::Anywhere, Extent::Word, Extent::Whole])
+                .unwrap(),
             ..Options::new(syntax, true)
         };
         let ours = Regex::any_of(patterns.iter().map(String::as_bytes), options).unwrap();
@@ -262,14 +272,22 @@ fn many_patterns_match_as_one_choice_does() {
         let reference = backtracking(&patterns, options);
         let factored = Dfa::build(&reference.tree, &options).unwrap().unwrap();
         for text in texts.iter().take(20) {
-            let padded = [random_text(&mut random, 12), text.clone(), random_text(&mut random, 12)].concat();
+            let padded = [
+                random_text(&mut random, 12),
+                text.clone(),
+                random_text(&mut random, 12),
+            ]
+            .concat();
             for text in [text, &padded] {
                 assert_same_matches(&ours, &reference, text, &patterns);
                 let wrong = match reference.is_match(text.as_bytes()).unwrap() {
                     true => Verdict::NoMatch,
                     false => Verdict::Match,
                 };
-                assert!(factored.search(text.as_bytes(), 0).unwrap() != wrong, "{patterns:?} on {text}");
+                assert!(
+                    factored.search(text.as_bytes(), 0).unwrap() != wrong,
+                    "{patterns:?} on {text}"
+                );
             }
         }
     }
