@@ -9,8 +9,8 @@ use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{hint, thread};
 
 use crate::budget::MeterScope;
 use crate::waker::{self, Waker};
@@ -270,7 +270,8 @@ fn spin_until(condition: impl Fn() -> bool) -> bool {
         if started.elapsed() > SPIN {
             return false;
         }
-        hint::spin_loop();
+        // On a busy host, the thread that it waits for may need this very core.
+        thread::yield_now();
     }
     true
 }

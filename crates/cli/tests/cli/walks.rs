@@ -92,16 +92,17 @@ fn the_guards_hold_deep_in_a_walk() {
     symlink("plain", root.join("z/c/.env")).unwrap();
     write(root, "z/denied/file", "hidden-folder\n");
     write(root, "z/e/denied", "hidden-file\n");
-    for command in [
-        "grep -r hidden-",
-        "rg -uu hidden- .",
-        "tar cf - . | tar xOf -",
+    // An archive stores the file with two names once.
+    for (command, unguarded) in [
+        ("grep -r hidden-", "6\n"),
+        ("rg -uu hidden- .", "6\n"),
+        ("tar cf - . | tar xOf -", "5\n"),
     ] {
         let script = format!("cd /host; {command} | grep -c hidden-");
         let guarded = on(root, &["--deny", "denied"], &script);
         assert_eq!(guarded.stdout, "0\n", "{command}");
         assert!(guarded.stderr.contains(".env"), "{guarded:?}");
-        assert_eq!(on(root, &["--allow-env"], &script).stdout, "6\n");
+        assert_eq!(on(root, &["--allow-env"], &script).stdout, unguarded);
     }
     let script = "find /host -path '*/denied/*' | wc -l";
     assert_eq!(on(root, &["--deny", "denied"], script).stdout, "0\n");

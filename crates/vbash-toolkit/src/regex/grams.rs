@@ -117,10 +117,13 @@ impl Index {
     }
 
     /// Gives `hit` each key that occurs in `text`, with where it ends, in that order. It tells whether `hit` broke off.
+    ///
+    /// `narrow` gets the lengths of the grams that may end at a position, a bit for each, and keeps those that matter.
     #[inline]
     pub(super) fn scan(
         &self,
         text: &[u8],
+        narrow: impl Fn(u8, usize) -> u8,
         mut hit: impl FnMut(Key, usize) -> Result<ControlFlow<()>>,
     ) -> Result<bool> {
         let mut recent = Gram::default();
@@ -134,6 +137,7 @@ impl Index {
             };
             at += taken;
             tick_bytes(taken)?;
+            lengths = narrow(lengths, at);
             while lengths != 0 {
                 let len = lengths.trailing_zeros() as usize + 1;
                 lengths &= lengths - 1;

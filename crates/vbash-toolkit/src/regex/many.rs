@@ -35,6 +35,8 @@ pub(super) struct Many {
     rest_ranks: Buffer<usize>,
     /// The most bytes that a match of an indexed member can take, if that is bounded.
     max_len: Option<usize>,
+    /// A bit for each length of which some gram is only a part of its member.
+    partial_lengths: u8,
     looks: LookMatcher,
     /// How many searches have begun.
     searches: Cell<u64>,
@@ -91,6 +93,14 @@ impl Many {
                 searched: Cell::new(0),
             })?;
         }
+        let mut partial_lengths = 0;
+        for key in keys.iter() {
+            tick()?;
+            let member = &members[key.pattern as usize];
+            if !member.is_fixed || member.node.max_len() != Some(key.gram.len()) {
+                partial_lengths |= 1 << (key.gram.len() - 1);
+            }
+        }
         let mut rest = None;
         if !rest_ranks.is_empty() {
             let nodes = rest_ranks.iter().map(|&rank| members[rank].node.clone());
@@ -106,6 +116,7 @@ impl Many {
             rest,
             rest_ranks,
             max_len,
+            partial_lengths,
             looks,
             searches: Cell::new(0),
         }))
@@ -127,7 +138,8 @@ impl Many {
     /// `owner` is the pattern that it was extracted from.
     pub(super) fn is_match(&self, owner: &Regex, text: &[u8]) -> Result<bool> {
         let search = self.begin_search();
-        let is_found = self.index.scan(text, |key, end| {
+        let narrow = |lengths, end| self.fitting_lengths(lengths, text, end);
+        let is_found = self.index.scan(text, narrow, |key, end| {
             let member = &self.members[key.pattern as usize];
             let is_match = match member.is_fixed {
                 true => self.fixed_match(key, text, 0, end)?.is_some(),
@@ -160,7 +172,8 @@ impl Many {
     ) -> Result<Option<Captures>> {
         let search = self.begin_search();
         let mut best = None;
-        self.index.scan(&text[start..], |key, end| {
+        let narrow = |lengths, end| self.fitting_lengths(lengths, text, start + end);
+        self.index.scan(&text[start..], narrow, |key, end| {
             let end = start + end;
             // No match that holds this gram, or a later one, can begin as early.
             if let (Some((found, _)), Some(max_len)) = (&best, self.max_len)
@@ -199,6 +212,26 @@ impl Many {
             }
         }
         Ok(best.map(|(found, _)| found))
+    }
+
+    /// Leaves out the `lengths` of whole members that would not fit the frame if they ended at `end`.
+    /// That is quicker than looking them up, and with `-x` or `-w` it rules out nearly all.
+    #[inline]
+    fn fitting_lengths(&self, lengths: u8, text: &[u8], end: usize) -> u8 {
+        let mut fitting = lengths & self.partial_lengths;
+        let mut whole = lengths & !self.partial_lengths;
+        if whole == 0 || !self.all_hold(&self.frame.after, text, end) {
+            return fitting;
+        }
+        while whole != 0 {
+            let bit = whole.trailing_zeros();
+            whole &= whole - 1;
+            let begin = end.checked_sub(bit as usize + 1);
+            if begin.is_some_and(|begin| self.all_hold(&self.frame.before, text, begin)) {
+                fitting |= 1 << bit;
+            }
+        }
+        fitting
     }
 
     fn begin_search(&self) -> u64 {

@@ -112,7 +112,12 @@ impl Program {
         let slot_count = 2 * (tree.group_count + 1);
         let mut first_bytes = ByteSet::default();
         let may_be_empty = root.add_first_bytes(&mut first_bytes);
-        let leading_text = root.head().as_text();
+        // An anchor or a word boundary takes no text.
+        let leading = root
+            .parts()
+            .iter()
+            .find(|part| !matches!(part, Node::Look(_)));
+        let leading_text = leading.and_then(|part| part.head().as_text());
         let mut program = Self {
             steps: Buffer::new(),
             group_addresses: vec![0; tree.group_count + 1],
