@@ -256,10 +256,11 @@ fn many_patterns_match_as_one_choice_does() {
             .iter()
             .map(|pattern| pattern.replace(['^', '[', ']'], ""))
             .collect();
-        if are_plain && random.bool() {
+        let syntax = random.choice([Syntax::Extended, Syntax::Rust]).unwrap();
+        // Rust's parser reads a long pattern on a worker, which needs a kernel.
+        if are_plain && syntax == Syntax::Extended && random.bool() {
             patterns = vec![format!("\\b({})", patterns.join("|"))];
         }
-        let syntax = random.choice([Syntax::Extended, Syntax::Rust]).unwrap();
         let options = Options {
             ignore_case: random.bool(),
             extent: random
