@@ -7,10 +7,10 @@ use regex_syntax::hir;
 use smallvec::SmallVec;
 use vbash_kernel::{Buffer, Error, Lease, Result, catch_stop, tick};
 
-use super::Options;
 use super::set::{ByteSet, CharSet};
 use super::tree::{Enclosure, Node, Repetition, Tree, UNBOUNDED, too_big};
 use super::words::Words;
+use super::{Options, quick};
 
 const MAX_STEPS: usize = 4 << 20;
 const LARGE_PROGRAM: usize = 256;
@@ -71,6 +71,13 @@ pub(super) struct Run {
     pub(super) column: Column,
 }
 
+impl Run {
+    #[inline]
+    pub(super) fn is_unbounded(&self) -> bool {
+        self.max == UNBOUNDED
+    }
+}
+
 pub(super) struct Program {
     pub(super) steps: Buffer<Step>,
     /// Where each group begins, for calls.
@@ -83,6 +90,11 @@ pub(super) struct Program {
     pub(super) is_polynomial: bool,
     /// The bytes that a match can start with, unless it may be empty.
     pub(super) first_bytes: Option<ByteSet>,
+    /// The same if they are at most three, with repeats to fill it.
+    pub(super) few_first_bytes: Option<[u8; 3]>,
+    /// Whether `quick` can run it, and whether it then has no choice to make.
+    pub(super) is_small: bool,
+    pub(super) is_straight: bool,
     pub(super) is_anchored: bool,
     /// Whether every match begins with the required text, so that a search can start where that occurs.
     pub(super) starts_with_required: bool,
@@ -100,7 +112,12 @@ impl Program {
         let slot_count = 2 * (tree.group_count + 1);
         let mut first_bytes = ByteSet::default();
         let may_be_empty = root.add_first_bytes(&mut first_bytes);
-        let leading_text = root.head().as_text();
+        // An anchor or a word boundary takes no text.
+        let leading = root
+            .parts()
+            .iter()
+            .find(|part| !matches!(part, Node::Look(_)));
+        let leading_text = leading.and_then(|part| part.head().as_text());
         let mut program = Self {
             steps: Buffer::new(),
             group_addresses: vec![0; tree.group_count + 1],
@@ -109,6 +126,13 @@ impl Program {
             column_count: 0,
             is_polynomial: true,
             first_bytes: (!may_be_empty).then_some(first_bytes),
+            few_first_bytes: if may_be_empty {
+                None
+            } else {
+                at_most_three(first_bytes)
+            },
+            is_small: false,
+            is_straight: false,
             is_anchored: matches!(root.head(), Node::Look(hir::Look::Start)),
             starts_with_required: leading_text.is_some() && leading_text == root.required_text(),
             looks: LookMatcher::new(),
@@ -121,7 +145,23 @@ impl Program {
         program.node(root)?;
         program.emit(Step::Accept)?;
         program.make_runs_possessive()?;
+        program.is_small = !program.is_large() && quick::can_run(&program);
+        let is_choice = |step: &Step| {
+            matches!(
+                step,
+                Step::Split(..)
+                    | Step::Run(Run {
+                        gives_back: true,
+                        ..
+                    })
+            )
+        };
+        program.is_straight = program.is_small && !program.steps.iter().any(is_choice);
         Ok(program)
+    }
+
+    pub(super) fn memory_usage(&self) -> usize {
+        2 * self.steps.len() * size_of::<Step>() + self.lease.bytes()
     }
 
     pub(super) fn is_large(&self) -> bool {
@@ -386,6 +426,19 @@ impl Program {
         }
         Ok(())
     }
+}
+
+fn at_most_three(set: ByteSet) -> Option<[u8; 3]> {
+    if set.len() > 3 {
+        return None;
+    }
+    let mut bytes = set.iter();
+    let first = bytes.next()?;
+    Some([
+        first,
+        bytes.next().unwrap_or(first),
+        bytes.next().unwrap_or(first),
+    ])
 }
 
 fn single_character(node: &Node) -> Option<Rc<CharSet>> {
