@@ -11,7 +11,7 @@ pub struct Message {
 pub trait HasMessage: Sized + 'static {
     fn message(&mut self) -> &mut Message;
 
-    const MESSAGE_OPTIONS: &'static [Opt<Self>] = &[
+    const MESSAGE_OPTIONS: OptTable<Self> = opt_table![
         Opt::value(
             "-m --message",
             "TEXT",

@@ -47,7 +47,7 @@ enum BodySource {
     File(Vec<u8>),
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-i --input-file",
         "FILE",

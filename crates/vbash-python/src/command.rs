@@ -86,7 +86,7 @@ impl Command for Interpreted {
         self.summary
     }
 
-    fn options(&self) -> Vec<&'static Spelling> {
+    fn options(&self) -> Vec<Spelling> {
         Vec::new()
     }
 

@@ -6,7 +6,7 @@ pub(super) static ZDIFF: Tool<()> = Tool::new(
     "zdiff",
     "[OPTION]... FILE1 [FILE2]",
     "Run diff on files that may be compressed",
-    &[],
+    opt_table![],
     run,
 )
 .raw()

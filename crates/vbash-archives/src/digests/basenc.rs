@@ -11,7 +11,7 @@ pub(super) static BASE64: Tool<Settings> = Tool::new(
     "base64",
     USAGE,
     "Encode or decode base64",
-    &[DECODE, IGNORE_GARBAGE, WRAP],
+    opt_table![DECODE, IGNORE_GARBAGE, WRAP],
     |cx, settings, files| {
         run(
             cx,
@@ -27,7 +27,7 @@ pub(super) static BASE32: Tool<Settings> = Tool::new(
     "base32",
     USAGE,
     "Encode or decode base32",
-    &[DECODE, IGNORE_GARBAGE, WRAP],
+    opt_table![DECODE, IGNORE_GARBAGE, WRAP],
     |cx, settings, files| {
         run(
             cx,
@@ -71,7 +71,7 @@ const WRAP: Opt<Settings> = Opt::value(
     },
 );
 
-const BASENC_OPTIONS: &[Opt<Settings>] = &[
+const BASENC_OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--base64", "as the base64 command", |s| {
         s.base = Some(Base::Base64)
     }),

@@ -13,7 +13,7 @@ pub(super) static CHMOD: Tool<Settings> = Tool::new(
     "chmod",
     "[OPTION]... MODE[,MODE]... FILE...",
     "Change the permissions of files",
-    &[
+    opt_table![
         CHANGES,
         VERBOSE,
         SILENT,

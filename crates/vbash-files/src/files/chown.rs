@@ -29,7 +29,7 @@ pub(super) static CHGRP: Tool<Settings> = Tool::new(
 
 const NOTES: &str = "As for any ordinary user, files cannot be given away.";
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "--from",
         "OWNER:GROUP",

@@ -61,7 +61,7 @@ const MUST_CLONE: &[(&str, Option<bool>)] = &[
     ("never", Some(false)),
 ];
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-r -R --recursive",
         "copy directories and all that they hold",

@@ -42,7 +42,7 @@ impl Places for Settings {
     }
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-d --directory",
         "create the operands as directories",

@@ -24,7 +24,7 @@ pub(super) static LINK: Tool<()> = Tool::new(
     "link",
     "FILE NAME",
     "Make one hard link",
-    &[],
+    opt_table![],
     |cx, (), names| {
         expect_operands(&names, 2, 2)?;
         let (file, name) = (&names[0], &names[1]);
@@ -33,12 +33,17 @@ pub(super) static LINK: Tool<()> = Tool::new(
     },
 );
 
-pub(super) static UNLINK: Tool<()> =
-    Tool::new("unlink", "FILE", "Remove one file", &[], |cx, (), names| {
+pub(super) static UNLINK: Tool<()> = Tool::new(
+    "unlink",
+    "FILE",
+    "Remove one file",
+    opt_table![],
+    |cx, (), names| {
         expect_operands(&names, 1, 1)?;
         cx.remove_file(&names[0])
             .context(|| format!("cannot unlink {}", quote(&names[0])))
-    });
+    },
+);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -57,7 +62,7 @@ impl Places for Settings {
     }
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-s --symbolic", "make symbolic links", |s| {
         s.is_symbolic = true
     }),

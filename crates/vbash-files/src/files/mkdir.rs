@@ -12,7 +12,7 @@ pub(super) static MKDIR: Tool<Settings> = Tool::new(
     "mkdir",
     "[OPTION]... DIRECTORY...",
     "Create directories",
-    &[
+    opt_table![
         MODE,
         Opt::flag(
             "-p --parents",
@@ -31,7 +31,7 @@ pub(super) static MKFIFO: Tool<Settings> = Tool::new(
     "mkfifo",
     "[OPTION]... NAME...",
     "Create named pipes",
-    &[MODE, CONTEXT],
+    opt_table![MODE, CONTEXT],
     mkfifo,
 );
 
@@ -39,7 +39,7 @@ pub(super) static MKNOD: Tool<Settings> = Tool::new(
     "mknod",
     "[OPTION]... NAME TYPE [MAJOR MINOR]",
     "Create a named pipe",
-    &[MODE, CONTEXT],
+    opt_table![MODE, CONTEXT],
     mknod,
 )
 .notes("TYPE is p. As for any ordinary user, the devices b, c and u cannot be made.");

@@ -21,7 +21,7 @@ pub(super) struct Settings {
     directory: Option<Vec<u8>>,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-d --directory", "create a directory", |s| {
         s.makes_directory = true
     }),

@@ -29,7 +29,7 @@ impl Places for Settings {
     }
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-f --force",
         "overwrite without asking (the default)",

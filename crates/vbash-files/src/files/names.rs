@@ -10,7 +10,7 @@ pub(super) static BASENAME: Tool<Settings> = Tool::new(
     "basename",
     "NAME [SUFFIX] | OPTION... NAME...",
     "Print the last name of a path",
-    &[
+    opt_table![
         Opt::flag(
             "-a --multiple",
             "treat every operand as a NAME",
@@ -32,7 +32,7 @@ pub(super) static DIRNAME: Tool<Settings> = Tool::new(
     "dirname",
     "[OPTION] NAME...",
     "Print a path without its last name",
-    &[ZERO],
+    opt_table![ZERO],
     dirname,
 );
 

@@ -24,7 +24,7 @@ pub(super) struct Settings {
     refuses_odd_starts: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-p", "check for any POSIX system, not for this one", |s| {
         s.is_for_posix = true
     }),

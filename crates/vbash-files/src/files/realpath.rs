@@ -10,7 +10,7 @@ pub(super) static REALPATH: Tool<Settings> = Tool::new(
     "realpath",
     "[OPTION]... FILE...",
     "Print absolute paths, with symbolic links resolved",
-    &[
+    opt_table![
         EXISTING,
         MISSING,
         Opt::flag("-L --logical", "resolve .. before symbolic links", |s| {
@@ -50,7 +50,7 @@ pub(super) static READLINK: Tool<Settings> = Tool::new(
     "readlink",
     "[OPTION]... FILE...",
     "Print the targets of symbolic links",
-    &[
+    opt_table![
         Opt::flag(
             "-f --canonicalize",
             "resolve the whole path; its last name may be missing",

@@ -49,7 +49,7 @@ const WHEN: &[(&str, Asking)] = &[
     ("yes", Asking::Always),
 ];
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-f --force", "ignore missing files, and never ask", |s| {
         (s.ignores_missing, s.asking) = (true, Asking::Never);
     }),

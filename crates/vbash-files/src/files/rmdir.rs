@@ -19,7 +19,7 @@ pub(super) struct Settings {
     is_verbose: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-p --parents",
         "also remove the parents that the path names",

@@ -49,7 +49,7 @@ const REMOVALS: &[(&str, Removal)] = &[
     ("wipesync", Removal::WipeAndSync),
 ];
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-f --force", "make a file writable if it is not", |s| {
         s.forces = true
     }),

@@ -18,7 +18,7 @@ pub(super) struct Settings {
     whole_filesystem: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-d --data", "only the files' content", |s| {
         s.only_data = true
     }),

@@ -34,7 +34,7 @@ const IS_ACCESS_TIME: &[(&str, bool)] = &[
     ("modify", false),
 ];
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-a", "change only the access time", |s| {
         s.sets_accessed = true
     }),

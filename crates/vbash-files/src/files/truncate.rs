@@ -26,7 +26,7 @@ struct Size {
     amount: u64,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-s --size", "SIZE", "set or adjust the size", |s, size| {
         set(&mut s.size, Size::parse(size)?)
     }),

@@ -47,7 +47,7 @@ pub(super) struct Settings {
     excluded_types: Vec<Vec<u8>>,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-a --all -l --local -v",
         "has no effect: every filesystem is listed, and is local",

@@ -42,7 +42,7 @@ pub(super) struct Settings {
     has_escapes: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-L --dereference", "follow links", |s| s.follows = true),
     Opt::flag(
         "-f --file-system",

@@ -51,7 +51,7 @@ pub const GIT: Tool<Settings> = Tool::new(
 .usage_status(129)
 .notes("'git help' lists the commands, and 'git COMMAND --help' their options.");
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-C", "DIR", "run in DIR", |s, folder| {
         push(&mut s.folders, folder)
     }),

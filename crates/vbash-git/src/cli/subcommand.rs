@@ -38,7 +38,7 @@ pub struct Row<S: 'static> {
 }
 
 type Text = &'static str;
-type Tables<S> = &'static [&'static [Opt<S>]];
+type Tables<S> = &'static [OptTable<S>];
 
 impl<S> Row<S> {
     /// One that runs in a repository. Its `name` starts with `git `.

@@ -10,7 +10,7 @@ use crate::pretty::color::When;
 pub trait HasDiff: Sized + 'static {
     fn diff(&mut self) -> &mut DiffOptions;
 
-    const DIFF_OPTIONS: &'static [Opt<Self>] = &[
+    const DIFF_OPTIONS: OptTable<Self> = opt_table![
         Opt::flag("-p -u --patch", "show a patch", |s| s.diff().show_patch()),
         Opt::flag("-s --no-patch", "show no changes", |s| {
             s.diff().formats.nothing = true

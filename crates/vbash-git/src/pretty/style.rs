@@ -31,7 +31,7 @@ pub struct Style {
 pub trait HasStyle: Sized + 'static {
     fn style(&mut self) -> &mut Style;
 
-    const STYLE_OPTIONS: &'static [Opt<Self>] = &[
+    const STYLE_OPTIONS: OptTable<Self> = opt_table![
         Opt::optional(
             "--pretty --format",
             "FORMAT",

@@ -70,7 +70,7 @@ impl WalkOptions {
 pub trait HasWalk: Sized + 'static {
     fn walk(&mut self) -> &mut WalkOptions;
 
-    const WALK_OPTIONS: &'static [Opt<Self>] = &[
+    const WALK_OPTIONS: OptTable<Self> = opt_table![
         Opt::operand(|s, word| push(&mut s.walk().words, word)),
         Opt::flag("--all", "start from every reference", |s| {
             s.walk().words.push(b"--all".into())

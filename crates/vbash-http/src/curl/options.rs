@@ -58,7 +58,7 @@ impl Settings {
     }
 }
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::operand(|s, url| push(&mut s.urls, url.into())),
     Opt::value("--url", "URL", "one more URL", |s, url| {
         push(&mut s.urls, url.into())

@@ -60,7 +60,7 @@ impl HasJq for Settings {
 
 /// The options that jq and yq have in common, followed by those given.
 macro_rules! with_shared_options {
-    ($($own:expr,)*) => {&[
+    ($($own:expr,)*) => {opt_table![
         Opt::flag("-n --null-input", "use null as the only input", |s| s.jq().null_input = true),
         Opt::flag("-s --slurp", "read all inputs into one array", |s| s.jq().slurp = true),
         Opt::flag("-c --compact-output", "print each JSON output on one line", |s| s.jq().is_compact = true),
@@ -101,7 +101,7 @@ macro_rules! with_shared_options {
 
 pub(super) use with_shared_options;
 
-pub(super) const OPTIONS: &[Opt<Settings>] = with_shared_options![
+pub(super) const OPTIONS: OptTable<Settings> = with_shared_options![
     Opt::flag("-R --raw-input", "read each line as a string", |s| s
         .raw_input =
         true),

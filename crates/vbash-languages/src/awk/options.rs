@@ -24,7 +24,7 @@ impl Settings {
     }
 }
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-F --field-separator", "FS", "set FS", |s, separator| {
         s.separates_by_t = separator == b"t";
         s.assignments.push([b"FS=", separator].concat());

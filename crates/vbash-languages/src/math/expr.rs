@@ -9,11 +9,16 @@ use vbash_toolkit::regex::{self, Options, Syntax};
 
 use super::big;
 
-pub(super) static EXPR: Tool<()> =
-    Tool::new("expr", "EXPRESSION", "Evaluate an expression", &[], run)
-        .raw()
-        .failure_status(2)
-        .notes(NOTES);
+pub(super) static EXPR: Tool<()> = Tool::new(
+    "expr",
+    "EXPRESSION",
+    "Evaluate an expression",
+    opt_table![],
+    run,
+)
+.raw()
+.failure_status(2)
+.notes(NOTES);
 
 const WRITE_FAILURE: u8 = 3;
 

@@ -11,7 +11,7 @@ pub(super) static FACTOR: Tool<()> = Tool::new(
     "factor",
     "[NUMBER]...",
     "Print the prime factors of each number, or of those in standard input",
-    &[],
+    opt_table![],
     run,
 );
 

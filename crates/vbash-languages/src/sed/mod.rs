@@ -56,7 +56,7 @@ impl Settings {
     }
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-n --quiet --silent",
         "print only what the script prints",

@@ -9,7 +9,7 @@ pub(super) static ECHO: Tool<()> = Tool::new(
     "echo",
     "[-neE] [STRING]...",
     "Print the arguments",
-    &[],
+    opt_table![],
     run,
 )
 .raw()

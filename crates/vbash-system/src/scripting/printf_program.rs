@@ -11,7 +11,7 @@ pub(super) static PRINTF: Tool<()> = Tool::new(
     "printf",
     "FORMAT [ARGUMENT]...",
     "Print the arguments as the format says",
-    &[],
+    opt_table![],
     run,
 )
 .raw()

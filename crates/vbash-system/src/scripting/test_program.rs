@@ -15,7 +15,7 @@ pub(super) static BRACKET: Tool<()> = Tool::new(
     "[",
     "EXPRESSION ]",
     "Check files and compare values",
-    &[],
+    opt_table![],
     bracket,
 )
 .raw()
@@ -34,7 +34,7 @@ impl Command for Test {
         BRACKET.summary()
     }
 
-    fn options(&self) -> Vec<&'static Spelling> {
+    fn options(&self) -> Vec<Spelling> {
         Vec::new()
     }
 

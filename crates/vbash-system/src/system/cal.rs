@@ -27,7 +27,7 @@ pub(super) struct Settings {
 }
 
 #[rustfmt::skip]
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-1", "print one month (the default)", |s| s.shows_three = false),
     Opt::flag("-3", "print the previous and the next month too", |s| s.shows_three = true),
     Opt::value("-A", "N", "print N later months too", |s, count| months(count).map(|count| s.after = count)),

@@ -35,7 +35,7 @@ const RFC_3339: &[(&str, &str)] = &[
     ("ns", "%Y-%m-%d %T.%N%:z"),
 ];
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-d --date",
         "TEXT",

@@ -23,7 +23,7 @@ pub(super) static PRINTENV: Tool<Settings> = Tool::new(
     "printenv",
     "[OPTION]... [NAME]...",
     "Print environment variables",
-    &[NULL],
+    opt_table![NULL],
     print_named,
 )
 .options_first()
@@ -44,7 +44,7 @@ const NULL: Opt<Settings> = Opt::flag("-0 --null", "end each line with NUL", |s|
     s.ends_with_nul = true
 });
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-i --ignore-environment", "start with no variables", |s| {
         s.starts_empty = true
     }),

@@ -9,7 +9,7 @@ pub(super) static ENVSUBST: Tool<bool> = Tool::new(
     "envsubst",
     "[-v] [VARIABLES]",
     "Replace $NAME and ${NAME} in standard input, or only those that VARIABLES mentions",
-    &[Opt::flag(
+    opt_table![Opt::flag(
         "-v --variables",
         "list the names that VARIABLES mentions",
         |lists| *lists = true,

@@ -32,7 +32,7 @@ pub(super) struct Settings {
     closes: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-x -e --exclusive",
         "take an exclusive lock (the default)",

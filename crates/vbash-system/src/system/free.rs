@@ -47,7 +47,7 @@ pub(super) struct Settings {
     count: Option<u64>,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-b --bytes", "in bytes", |s| s.power = Some(0)),
     Opt::flag("-k --kibi", "in KiB (the default)", |s| s.power = Some(1)),
     Opt::flag("-m --mebi", "in MiB", |s| s.power = Some(2)),

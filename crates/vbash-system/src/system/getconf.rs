@@ -8,7 +8,7 @@ pub(super) static GETCONF: Tool<bool> = Tool::new(
     "getconf",
     "VARIABLE [PATH] | -a",
     "Print a limit of the system",
-    &[
+    opt_table![
         Opt::flag("-a", "print them all", |all| *all = true),
         Opt::unsupported("-v", "there is one environment"),
     ],

@@ -8,7 +8,7 @@ pub(super) static GETENT: Tool<()> = Tool::new(
     "getent",
     "DATABASE [KEY]...",
     "Print entries of passwd, group or hosts",
-    &[],
+    opt_table![],
     run,
 )
 .usage_hint(|name| format!("Try `{name} --help' or `{name} --usage' for more information."))

@@ -44,7 +44,7 @@ impl Value {
     }
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-o --options",
         "LETTERS",

@@ -12,13 +12,18 @@ pub(super) static ID: Tool<Settings> = Tool::new(
     OPTIONS,
     id,
 );
-pub(super) static GROUPS: Tool<()> =
-    Tool::new("groups", "[USER]...", "Print a user's groups", &[], groups);
+pub(super) static GROUPS: Tool<()> = Tool::new(
+    "groups",
+    "[USER]...",
+    "Print a user's groups",
+    opt_table![],
+    groups,
+);
 pub(super) static WHOAMI: Tool<()> = Tool::new(
     "whoami",
     "",
     "Print the user's name",
-    &[],
+    opt_table![],
     |cx, (), operands| {
         expect_operands(&operands, 0, 0)?;
         cx.out.line(cx.identity().user.as_bytes())
@@ -35,7 +40,7 @@ pub(super) struct Settings {
     is_zero: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-u --user", "print only the user", |s| s.only[0] = true),
     Opt::flag("-g --group", "print only the group", |s| s.only[1] = true),
     Opt::flag("-G --groups", "print only the groups", |s| s.only[2] = true),

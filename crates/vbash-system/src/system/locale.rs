@@ -48,7 +48,7 @@ pub(super) struct Settings {
     shows_keyword: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-a --all-locales", "list the locales", |s| {
         s.list = Some("C\nC.utf8\nPOSIX")
     }),

@@ -11,7 +11,7 @@ pub(super) static ARCH: Tool<()> = Tool::new(
     "arch",
     "",
     "Print the machine's architecture",
-    &[],
+    opt_table![],
     |cx, (), operands| {
         expect_operands(&operands, 0, 0)?;
         cx.out.line(ARCHITECTURE.as_bytes())
@@ -27,7 +27,7 @@ pub(super) struct Fields {
     chosen: [bool; 8],
 }
 
-const FIELDS: &[Opt<Fields>] = &[
+const FIELDS: OptTable<Fields> = opt_table![
     Opt::flag("-a --all", "everything that is known", |s| s.all = true),
     Opt::flag("-s --kernel-name", "the kernel's name (the default)", |s| {
         s.chosen[0] = true
@@ -88,7 +88,7 @@ pub(super) enum Part {
     Nothing,
 }
 
-const PARTS: &[Opt<Part>] = &[
+const PARTS: OptTable<Part> = opt_table![
     Opt::flag("-s --short", "up to the first dot", |part| {
         *part = Part::Short
     }),
@@ -145,7 +145,7 @@ pub(super) struct Count {
     ignored: u64,
 }
 
-const COUNT: &[Opt<Count>] = &[
+const COUNT: OptTable<Count> = opt_table![
     Opt::flag(
         "--all",
         "disregard OMP_NUM_THREADS and OMP_THREAD_LIMIT",

@@ -24,7 +24,7 @@ pub(super) struct Settings {
 
 const SCREEN_ONLY: &str = "no effect without a screen";
 
-const LESS_OPTIONS: &[Opt<Settings>] = &[
+const LESS_OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-a -c -C -d -e -E -f -F -g -G -i -I -J -K -L -m -M -n -N -q -Q -r -R -s -S -u -U -w -W -X",
         SCREEN_ONLY,
@@ -48,7 +48,7 @@ const LESS_OPTIONS: &[Opt<Settings>] = &[
     ),
 ];
 
-const MORE_OPTIONS: &[Opt<Settings>] = &[
+const MORE_OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-s --squeeze", "merge runs of empty lines", |s| {
         s.squeezes = true
     }),

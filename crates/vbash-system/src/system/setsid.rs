@@ -10,7 +10,7 @@ pub(super) struct Settings {
     waits: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-f --fork", "run it in a new process", |s| s.forks = true),
     Opt::flag("-w --wait", "wait for that, and give its status", |s| {
         s.waits = true

@@ -9,7 +9,7 @@ pub(super) static SLEEP: Tool<()> = Tool::new(
     "sleep",
     "NUMBER[s|m|h|d]...",
     "Wait for the sum of these times",
-    &[],
+    opt_table![],
     run,
 );
 

@@ -8,7 +8,7 @@ pub(super) static TTY: Tool<bool> = Tool::new(
     "tty",
     "[-s]",
     "Tell whether standard input is a terminal",
-    &[Opt::flag(
+    opt_table![Opt::flag(
         "-s --silent --quiet",
         "give only the status",
         |is_silent| *is_silent = true,
@@ -63,7 +63,7 @@ pub(super) struct Settings {
     reads_input: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-T", "TERMINAL", "use this in place of $TERM", |s, name| {
         set(&mut s.terminal, name)
     }),

@@ -23,7 +23,7 @@ pub(super) struct Settings {
     is_quiet: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-f --format",
         "FORMAT",

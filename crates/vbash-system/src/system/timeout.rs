@@ -32,7 +32,7 @@ pub(super) struct Settings {
     verbose: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-s --signal",
         "SIGNAL",

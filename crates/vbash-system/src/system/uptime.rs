@@ -21,7 +21,7 @@ pub(super) enum Style {
     Since,
 }
 
-const OPTIONS: &[Opt<Style>] = &[
+const OPTIONS: OptTable<Style> = opt_table![
     Opt::flag("-p --pretty", "in words", |style| *style = Style::Pretty),
     Opt::flag("-s --since", "print when it was created", |style| {
         *style = Style::Since

@@ -29,7 +29,7 @@ enum Version {
     Sha1 = 5,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-r --random", "from random bits (the default)", |s| {
         s.version = Version::Random
     }),

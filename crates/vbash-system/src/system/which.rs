@@ -18,7 +18,7 @@ pub(super) struct Settings {
     is_silent: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-a", "print every match", |s| s.finds_all = true),
     Opt::flag("-s", "give only the status", |s| s.is_silent = true),
 ];

@@ -14,7 +14,7 @@ pub(super) static NICE: Tool<Option<i64>> = Tool::new(
     "nice",
     "[-n N] [COMMAND [ARG]...]",
     "Run a command with a higher niceness, or print it",
-    &[Opt::value(
+    opt_table![Opt::value(
         "-n --adjustment",
         "N",
         "add this, not 10",
@@ -81,7 +81,7 @@ pub(super) static NOHUP: Tool<()> = Tool::new(
     "nohup",
     "COMMAND [ARG]...",
     "Run a command that ignores SIGHUP",
-    &[],
+    opt_table![],
     nohup,
 )
 .options_first()
@@ -121,7 +121,7 @@ pub(super) static STDBUF: Tool<bool> = Tool::new(
     "stdbuf",
     "OPTION... COMMAND [ARG]...",
     "Run a command, which already writes its output before it waits for input",
-    &[
+    opt_table![
         Opt::value(
             "-i --input",
             "MODE",

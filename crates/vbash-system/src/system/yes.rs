@@ -6,7 +6,7 @@ pub(super) static YES: Tool<()> = Tool::new(
     "yes",
     "[TEXT]...",
     "Print a line, or y, without end",
-    &[],
+    opt_table![],
     run,
 );
 

@@ -25,7 +25,7 @@ pub(super) struct Settings {
     limit: Option<u64>,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-b -c --print-bytes --print-chars",
         "print the bytes that differ",

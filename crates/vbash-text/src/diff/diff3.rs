@@ -46,7 +46,7 @@ pub(super) struct Settings {
     labels: Vec<Vec<u8>>,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-A --show-all",
         "take all changes, and bracket conflicts",

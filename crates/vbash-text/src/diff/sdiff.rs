@@ -24,7 +24,7 @@ macro_rules! flag {
 }
 
 #[rustfmt::skip]
-const OPTIONS: &[Opt<Passed>] = &[
+const OPTIONS: OptTable<Passed> = opt_table![
     flag!("-i --ignore-case", "ignore letter case", "-i"),
     flag!("-E --ignore-tab-expansion", "take a tab for the spaces that it stands for", "-E"),
     flag!("-Z --ignore-trailing-space", "ignore blanks at the end of a line", "-Z"),

@@ -20,7 +20,7 @@ pub(super) struct Settings {
     show_nonprinting: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-A --show-all", "the same as -vET", |s| {
         s.show_nonprinting = true;
         s.show_ends = true;

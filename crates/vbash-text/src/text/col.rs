@@ -21,7 +21,7 @@ pub(super) struct Settings {
 }
 
 #[rustfmt::skip]
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-b --no-backspaces", "print only the last character in each place", |s| s.drops_overstrikes = true),
     Opt::flag("-f --fine", "allow half line feeds", |s| s.keeps_half_lines = true),
     Opt::flag("-p --pass", "keep unknown control characters", |s| s.passes_controls = true),

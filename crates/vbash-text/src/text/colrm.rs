@@ -8,7 +8,7 @@ pub(super) static COLRM: Tool<()> = Tool::new(
     "colrm",
     "[FIRST [LAST]]",
     "Remove columns from each line of standard input",
-    &[],
+    opt_table![],
     run,
 );
 

@@ -25,7 +25,7 @@ pub(super) struct Settings {
     zero_terminated: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-1", "hide the lines that only FILE1 has", |s| {
         s.hidden[0] = true
     }),

@@ -35,7 +35,7 @@ impl Settings {
     }
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-b --bytes",
         "LIST",

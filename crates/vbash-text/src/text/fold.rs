@@ -20,7 +20,7 @@ pub(super) struct Settings {
     width: Option<usize>,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-b --bytes",
         "count a tab, a backspace or a return as one column",

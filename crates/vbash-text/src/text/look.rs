@@ -19,7 +19,7 @@ pub(super) struct Settings {
 }
 
 #[rustfmt::skip]
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-d --alphanum", "compare only blanks, letters and digits", |s| s.only_alphanumeric = true),
     Opt::flag("-f --ignore-case", "ignore letter case", |s| s.ignores_case = true),
     Opt::value("-t --terminate", "CHAR", "end STRING after its first CHAR", |s, text| {

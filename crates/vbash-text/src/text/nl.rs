@@ -28,7 +28,7 @@ pub(super) struct Settings {
     width: Option<usize>,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-b --body-numbering",
         "STYLE",

@@ -20,7 +20,7 @@ pub(super) struct Settings {
     zero_terminated: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-d --delimiters",
         "LIST",

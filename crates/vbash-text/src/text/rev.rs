@@ -6,7 +6,7 @@ pub(super) static REV: Tool<()> = Tool::new(
     "rev",
     "[FILE]...",
     "Reverse the characters of each line",
-    &[],
+    opt_table![],
     run,
 )
 .notes("A byte that is not part of a character counts as one, where util-linux's rev stops.");

@@ -29,7 +29,7 @@ pub(super) struct Settings {
     equal_width: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-f --format",
         "FORMAT",

@@ -28,7 +28,7 @@ pub(super) struct Settings {
     zero_terminated: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-e --echo", "the operands are the lines", |s| s.echo = true),
     Opt::value(
         "-i --input-range",

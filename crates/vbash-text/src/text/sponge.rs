@@ -10,7 +10,7 @@ pub(super) static SPONGE: Tool<bool> = Tool::new(
     run,
 );
 
-const OPTIONS: &[Opt<bool>] = &[Opt::flag("-a", "append to the file", |append| {
+const OPTIONS: OptTable<bool> = opt_table![Opt::flag("-a", "append to the file", |append| {
     *append = true
 })];
 

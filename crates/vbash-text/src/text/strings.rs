@@ -24,7 +24,7 @@ pub(super) struct Settings {
     separator: Option<Vec<u8>>,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-a --all",
         "scan the whole file, which is the default",

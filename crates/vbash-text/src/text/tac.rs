@@ -22,7 +22,7 @@ pub(super) struct Settings {
     separator: Option<Vec<u8>>,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-b --before", "the separator starts a record", |s| {
         s.before = true
     }),

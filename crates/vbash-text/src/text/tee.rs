@@ -56,7 +56,7 @@ const MODES: &[(&str, OnError)] = &[
     ),
 ];
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-a --append", "append to the files", |s| s.append = true),
     Opt::flag("-i --ignore-interrupts", "ignore SIGINT", |s| {
         s.ignore_interrupts = true

@@ -10,7 +10,7 @@ pub(super) static TSORT: Tool<()> = Tool::new(
     "tsort",
     "[FILE]",
     "Order items so that the first of each pair comes before the second",
-    &[],
+    opt_table![],
     run,
 );
 

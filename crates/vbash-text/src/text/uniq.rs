@@ -47,7 +47,7 @@ enum Gaps {
     Both,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-c --count",
         "put the number of repeats before each line",

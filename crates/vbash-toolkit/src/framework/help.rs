@@ -8,7 +8,7 @@ use super::{Output, Spelling};
 
 const HELP_COLUMN: usize = 30;
 
-pub(super) fn usage(tool: &Description, options: &[&Spelling], out: &Output) -> Result<()> {
+pub(super) fn usage(tool: &Description, options: &[Spelling], out: &Output) -> Result<()> {
     for (index, form) in tool.usage.split('\n').enumerate() {
         let heading = if index == 0 { "Usage:" } else { "  or: " };
         let line = format!("{heading} {} {form}", tool.name);

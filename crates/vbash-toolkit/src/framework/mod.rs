@@ -30,7 +30,7 @@ pub use operands::{
     expect_operands, extra_operand, limit_operands, listed_files, or_stdin, require_operands,
     two_operands,
 };
-pub use options::{Opt, Spelling};
+pub use options::{Opt, OptTable, Spelling};
 pub use output::Output;
 pub use quote::{quote, quote_if_needed, quote_value};
 pub use subcommand::Grammar;
@@ -46,7 +46,8 @@ pub mod prelude {
     };
 
     pub use super::{
-        Context, Destination, Input, Operands, Opt, Output, Tool, choose, parse_number, parse_size,
-        path, quote, quote_if_needed, quote_value,
+        Context, Destination, Input, Operands, Opt, OptTable, Output, Tool, choose, parse_number,
+        parse_size, path, quote, quote_if_needed, quote_value,
     };
+    pub use crate::opt_table;
 }

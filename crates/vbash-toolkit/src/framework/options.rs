@@ -9,7 +9,22 @@ pub struct Opt<S> {
     effect: Effect<S>,
 }
 
+/// Gives a command's options. [`opt_table!`](crate::opt_table) writes one.
+///
+/// It is code and not data, because the loader would have to relocate every pointer in a static
+/// table at each start of the process, whichever commands then run.
+pub type OptTable<S> = fn() -> Vec<Opt<S>>;
+
+/// An [`OptTable`] of these options.
+#[macro_export]
+macro_rules! opt_table {
+    ($($option:expr),* $(,)?) => {
+        || vec![$($option),*]
+    };
+}
+
 /// How an option is written and explained.
+#[derive(Clone, Copy)]
 pub struct Spelling {
     pub(super) names: &'static str,
     pub(super) takes: Takes,

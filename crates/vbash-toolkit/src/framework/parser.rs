@@ -18,7 +18,7 @@ pub(super) enum Parsed {
 }
 
 /// The option in a row of the table, until the rows run out.
-type Rows<'a> = &'a dyn Fn(usize) -> Option<&'static Spelling>;
+type Rows<'a> = &'a dyn Fn(usize) -> Option<Spelling>;
 /// Gives the option in a row its values.
 type Apply<'a> = &'a mut dyn FnMut(usize, &[&[u8]]) -> Result<()>;
 
@@ -32,7 +32,7 @@ struct Parser<'a> {
 /// What a long name stands for.
 #[derive(Clone, Copy)]
 enum Long {
-    Row(usize, &'static Spelling),
+    Row(usize, Spelling),
     Help,
     Version,
 }
@@ -95,11 +95,11 @@ impl Parser<'_> {
         }
     }
 
-    fn options(&self) -> impl Iterator<Item = (usize, &'static Spelling)> {
+    fn options(&self) -> impl Iterator<Item = (usize, Spelling)> {
         (0..).map_while(self.rows).enumerate()
     }
 
-    fn find(&self, test: impl Fn(&Spelling) -> bool) -> Option<(usize, &'static Spelling)> {
+    fn find(&self, test: impl Fn(&Spelling) -> bool) -> Option<(usize, Spelling)> {
         self.options().find(|(_, option)| test(option))
     }
 
@@ -112,7 +112,7 @@ impl Parser<'_> {
                 return Err(self.mistake(format_args!("invalid option -- '{shown}'")));
             };
             match option.takes {
-                Takes::Unsupported => return Err(unsupported(&format!("-{shown}"), option)),
+                Takes::Unsupported => return Err(unsupported(&format!("-{shown}"), &option)),
                 // The rest of the cluster is the value.
                 Takes::Value | Takes::AttachedValue if !rest.is_empty() => {
                     return (self.apply)(row, &[rest]);
@@ -142,7 +142,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn match_short(&self, letter: u8) -> Option<(usize, &'static Spelling)> {
+    fn match_short(&self, letter: u8) -> Option<(usize, Spelling)> {
         let is_typed = |name: &str| name.as_bytes() == [b'-', letter];
         let named = self.find(|option| option.names().any(is_typed));
         // A digit that is an option of its own, such as `-0`, wins over `-NUM`.
@@ -165,7 +165,7 @@ impl Parser<'_> {
             Long::Version => return Ok(Some(Parsed::Version)),
         };
         match (option.takes, attached) {
-            (Takes::Unsupported, _) => return Err(unsupported(name, option)),
+            (Takes::Unsupported, _) => return Err(unsupported(name, &option)),
             (Takes::Nothing | Takes::TwoValues, Some(_)) => {
                 return Err(self.mistake(format_args!("option '{name}' doesn't allow an argument")));
             }

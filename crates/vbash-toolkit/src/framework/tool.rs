@@ -4,7 +4,7 @@ use vbash_kernel::{Process, Result, catch_stop};
 
 use super::options::Takes;
 use super::parser::{self, Parsed};
-use super::{Context, Opt, Spelling, help, version, write_version};
+use super::{Context, OptTable, Spelling, help, version, write_version};
 
 /// The arguments that are not options.
 pub type Operands = Vec<Vec<u8>>;
@@ -13,7 +13,7 @@ pub type Operands = Vec<Vec<u8>>;
 #[derive(Default)]
 pub struct Arguments {
     /// Each option that was given, with its last value, which may be empty.
-    pub options: Vec<(&'static Spelling, Vec<u8>)>,
+    pub options: Vec<(Spelling, Vec<u8>)>,
     /// The rest.
     pub operands: Operands,
 }
@@ -27,7 +27,7 @@ pub trait Command: Sync {
     fn summary(&self) -> &'static str;
 
     /// Its options.
-    fn options(&self) -> Vec<&'static Spelling>;
+    fn options(&self) -> Vec<Spelling>;
 
     /// Reads its arguments, and does nothing.
     fn read_arguments(&self, args: Vec<Vec<u8>>) -> Result<Arguments> {
@@ -106,7 +106,7 @@ impl Description {
 /// A command whose options fill in the settings `S`.
 pub struct Tool<S: 'static> {
     description: Description,
-    options: &'static [Opt<S>],
+    options: OptTable<S>,
     run: fn(&Context, S, Operands) -> Result<()>,
     note_arguments: fn(&mut S, &[Vec<u8>]),
 }
@@ -119,7 +119,7 @@ impl<S> Tool<S> {
         name: &'static str,
         usage: &'static str,
         summary: &'static str,
-        options: &'static [Opt<S>],
+        options: OptTable<S>,
         run: fn(&Context, S, Operands) -> Result<()>,
     ) -> Self {
         Self {
@@ -213,16 +213,18 @@ impl<S: Default> Command for Tool<S> {
         self.description.summary
     }
 
-    fn options(&self) -> Vec<&'static Spelling> {
-        self.options.iter().map(|option| &option.spelling).collect()
+    fn options(&self) -> Vec<Spelling> {
+        let options = (self.options)();
+        options.iter().map(|option| option.spelling).collect()
     }
 
     fn read_arguments(&self, args: Vec<Vec<u8>>) -> Result<Arguments> {
         let mut arguments = Arguments::default();
-        let spelling = |index: usize| self.options.get(index).map(|option| &option.spelling);
+        let options = (self.options)();
+        let spelling = |index: usize| options.get(index).map(|option| option.spelling);
         let mut note = |index: usize, values: &[&[u8]]| {
             let value = values.last().copied().unwrap_or_default().to_vec();
-            let spelling = &self.options[index].spelling;
+            let spelling = options[index].spelling;
             if spelling.takes == Takes::Operand {
                 arguments.operands.push(value);
             } else {
@@ -243,9 +245,10 @@ impl<S: Default> Command for Tool<S> {
         cx.usage_hint = tool.usage_hint;
         let mut settings = S::default();
         (self.note_arguments)(&mut settings, &args);
-        let spelling = |index: usize| self.options.get(index).map(|option| &option.spelling);
+        let options = (self.options)();
+        let spelling = |index: usize| options.get(index).map(|option| option.spelling);
         let mut apply =
-            |index: usize, values: &[&[u8]]| self.options[index].apply(&mut settings, values);
+            |index: usize, values: &[&[u8]]| options[index].apply(&mut settings, values);
         let result = match parser::parse(tool, &spelling, &mut apply, args) {
             Ok(Parsed::Operands(operands)) => {
                 // Code that cannot return an error, such as a comparator, stops by unwinding.

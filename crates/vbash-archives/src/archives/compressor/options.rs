@@ -28,7 +28,7 @@ pub(in crate::archives) struct Settings {
 
 /// The options that all four have, and then a tool's own.
 macro_rules! options {
-    ($($own:expr),* $(,)?) => {&[
+    ($($own:expr),* $(,)?) => {opt_table![
         Opt::flag("-c --stdout --to-stdout", "write to standard output, and keep the input", |s| s.to_stdout = true),
         Opt::flag("-d --decompress --uncompress", "decompress", |s| s.operation = Some(Operation::Decompress)),
         Opt::flag("-t --test", "check compressed files", |s| s.operation = Some(Operation::Test)),
@@ -65,7 +65,7 @@ const THREADS: Opt<Settings> = Opt::value("-T --threads", "NUM", "has no effect"
     parse_number::<u32>(count, "invalid number of threads").map(drop)
 });
 
-pub(super) const GZIP: &[Opt<Settings>] = options![
+pub(super) const GZIP: OptTable<Settings> = options![
     RECURSIVE,
     SUFFIX,
     Opt::flag("-l --list", "show the sizes of compressed files", |s| s
@@ -85,13 +85,13 @@ pub(super) const GZIP: &[Opt<Settings>] = options![
     ),
 ];
 
-pub(super) const BZIP2: &[Opt<Settings>] = options![
+pub(super) const BZIP2: OptTable<Settings> = options![
     COMPRESS,
     Opt::flag("-s --small", "use less memory: level 2", |s| s.level =
         Some(2))
 ];
 
-pub(super) const XZ: &[Opt<Settings>] = options![
+pub(super) const XZ: OptTable<Settings> = options![
     COMPRESS,
     SUFFIX,
     THREADS,
@@ -106,7 +106,7 @@ pub(super) const XZ: &[Opt<Settings>] = options![
     ),
 ];
 
-pub(super) const ZSTD: &[Opt<Settings>] = options![
+pub(super) const ZSTD: OptTable<Settings> = options![
     COMPRESS,
     RECURSIVE,
     THREADS,

@@ -20,7 +20,7 @@ const DIALECTS: &[(&str, Dialect)] = &[
     ("v7", Dialect::V7),
 ];
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::operand(|s, name| s.add(Item::Name(name.into()))),
     Opt::flag("-c --create", "create an archive", |s| {
         s.operations.push(Operation::Create)

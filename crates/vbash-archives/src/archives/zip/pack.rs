@@ -49,7 +49,7 @@ pub(in crate::archives) struct Settings {
     writes_stdout: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-r --recurse-paths", "add what directories hold", |s| {
         s.recurses = true
     }),

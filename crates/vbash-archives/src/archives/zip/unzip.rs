@@ -39,7 +39,7 @@ pub(in crate::archives) struct Settings {
     pub(super) drops_paths: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-l", "list the members", |s| s.operation = Operation::List),
     Opt::flag("-v", "list them with sizes and checksums", |s| {
         s.operation = Operation::ListFully

@@ -151,7 +151,7 @@ const fn status(names: &'static str) -> Row {
     })
 }
 
-const DIGEST_OPTIONS: &[Row] = &[
+const DIGEST_OPTIONS: OptTable<Settings> = opt_table![
     BINARY,
     CHECK,
     TAG,
@@ -163,7 +163,7 @@ const DIGEST_OPTIONS: &[Row] = &[
     STRICT,
     WARN,
 ];
-const B2SUM_OPTIONS: &[Row] = &[
+const B2SUM_OPTIONS: OptTable<Settings> = opt_table![
     BINARY,
     CHECK,
     LENGTH,
@@ -191,7 +191,7 @@ const CKSUM_ALGORITHMS: &[(&str, Algorithm)] = &[
     ("sm3", Algorithm::Sm3),
 ];
 
-const CKSUM_OPTIONS: &[Row] = &[
+const CKSUM_OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-a --algorithm",
         "TYPE",
@@ -216,7 +216,7 @@ const CKSUM_OPTIONS: &[Row] = &[
     Opt::unsupported("--debug", "there is no choice of implementation to report"),
 ];
 
-const SHASUM_OPTIONS: &[Row] = &[
+const SHASUM_OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-a --algorithm",
         "BITS",
@@ -251,7 +251,7 @@ const SHASUM_OPTIONS: &[Row] = &[
     Opt::unsupported("-U --UNIVERSAL -0 --01", "files are read as bytes"),
 ];
 
-const SUM_OPTIONS: &[Row] = &[
+const SUM_OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-r",
         "use BSD's algorithm and 1K blocks (the default)",

@@ -39,7 +39,7 @@ const CANONICAL: &str = r#""%08_Ax\n"
     "%08_ax  " 8/1 "%02x " "  " 8/1 "%02x "
     "  |" 16/1 "%_p" "|\n""#;
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-b --one-byte-octal", "bytes in octal", |s| {
         s.add_row(r#"16/1 "%03o ""#)
     }),

@@ -45,7 +45,7 @@ enum Radix {
     Hidden,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-A --address-radix",
         "RADIX",

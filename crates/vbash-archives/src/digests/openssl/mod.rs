@@ -15,7 +15,7 @@ pub(super) static OPENSSL: Tool<()> = Tool::new(
      rand [-hex] [-base64] [-out FILE] COUNT\n\
      version",
     "Compute digests, convert base64 and make random bytes",
-    &[],
+    opt_table![],
     run,
 )
 .raw()

@@ -50,7 +50,7 @@ enum Style {
     Plain,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-a", "print * for runs of lines of zeros", |s| {
         s.skips_zeros = !s.skips_zeros
     }),

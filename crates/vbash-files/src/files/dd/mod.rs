@@ -11,7 +11,7 @@ use operands::{Plan, Words};
 use vbash_toolkit::framework::prelude::*;
 use writer::Writer;
 
-pub(super) static DD: Tool<()> = Tool::new("dd", "[OPERAND]...", "Copy blocks of bytes, converting them", &[], run)
+pub(super) static DD: Tool<()> = Tool::new("dd", "[OPERAND]...", "Copy blocks of bytes, converting them", opt_table![], run)
     .notes(
         "Operands: if=FILE of=FILE bs= ibs= obs= cbs= count= skip= seek= status=none|noxfer|progress\n  \
         conv=ascii,ebcdic,ibm,block,unblock,lcase,ucase,swab,sync,sparse,excl,nocreat,notrunc,noerror\n  \

@@ -34,7 +34,7 @@ pub(super) struct Settings {
     reads_nul: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-v --verbose", "name each file that is renamed", |s| {
         s.is_verbose = true
     }),

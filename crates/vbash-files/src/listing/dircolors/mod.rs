@@ -55,7 +55,7 @@ enum Shell {
     C,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-b --sh --bourne-shell", "write for sh and bash", |s| {
         s.shell = Some(Shell::Bourne)
     }),

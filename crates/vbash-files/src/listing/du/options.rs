@@ -29,7 +29,7 @@ pub(crate) struct Settings {
     pub(super) ends_with_nul: bool,
 }
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-0 --null", "end lines with NUL", |s| {
         s.ends_with_nul = true
     }),

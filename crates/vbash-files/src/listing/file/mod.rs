@@ -29,7 +29,7 @@ pub(super) struct Settings {
     lists: Vec<Vec<u8>>,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-b --brief", "do not show names", |s| s.is_brief = true),
     Opt::flag("-i --mime", "show the MIME type and encoding", |s| {
         (s.shows_type, s.shows_encoding) = (true, true)

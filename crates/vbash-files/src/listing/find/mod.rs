@@ -20,7 +20,7 @@ pub(super) static FIND: Tool<()> = Tool::new(
     "find",
     "[-H] [-L] [-P] [-Olevel] [PATH]... [EXPRESSION]",
     "Search for files in a directory tree",
-    &[],
+    opt_table![],
     run,
 )
 .raw()

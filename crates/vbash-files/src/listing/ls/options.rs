@@ -117,7 +117,7 @@ pub(in crate::listing) struct Settings {
 
 const LONG: Option<Format> = Some(Format::Long);
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-a --all", "list names that start with a dot", |s| {
         s.shown = Shown::All
     }),

@@ -82,7 +82,7 @@ const ORDERS: &[(&str, Order)] = &[
     ("ctime", Order::Time(Time::Changed)),
 ];
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-a", "list hidden files too", |s| s.shows_hidden = true),
     Opt::flag("-d", "list only directories", |s| s.only_directories = true),
     Opt::flag("-l", "follow links to directories", |s| {

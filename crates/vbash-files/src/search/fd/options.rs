@@ -78,7 +78,7 @@ const TYPES: &[(&str, Type)] = &[
     ("e", Type::Empty),
 ];
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-H --hidden", "include hidden files", |s| {
         s.shows_hidden = true
     }),

@@ -77,7 +77,7 @@ pub(super) enum Filter {
     ExcludeDirectory,
 }
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-E --extended-regexp",
         "patterns are extended regular expressions",

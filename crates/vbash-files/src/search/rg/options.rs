@@ -126,11 +126,11 @@ pub(in crate::search) struct Settings {
 /// An option that turns `field` on, and an unlisted one that turns it off again.
 macro_rules! switches {
     ($($on:literal $off:literal $help:literal $($field:ident).+,)* ; $($other:expr,)*) => {
-        &[$($other,)* $(Opt::flag($on, $help, |s| s.$($field).+ = true), Opt::flag($off, "", |s| s.$($field).+ = false),)*]
+        opt_table![$($other,)* $(Opt::flag($on, $help, |s| s.$($field).+ = true), Opt::flag($off, "", |s| s.$($field).+ = false),)*]
     };
 }
 
-pub(super) const OPTIONS: &[Opt<Settings>] = switches![
+pub(super) const OPTIONS: OptTable<Settings> = switches![
     "-F --fixed-strings" "--no-fixed-strings" "patterns are plain text" is_fixed,
     "-v --invert-match" "--no-invert-match" "select the lines that do not match" selection.is_inverted,
     "-U --multiline" "--no-multiline" "let matches span lines" selection.is_multiline,

@@ -32,7 +32,7 @@ pub(super) enum Grouping {
     Replacing(Vec<u8>),
 }
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-0 --null",
         "items end with NUL, and quotes are plain text",

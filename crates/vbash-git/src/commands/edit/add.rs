@@ -27,7 +27,7 @@ pub static ADD: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-A --all", "without a PATH, stage everything", |s| {
         s.takes_all = true
     }),

@@ -42,7 +42,7 @@ pub static BRANCH: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-l --list", "list those that match the operands", |s| {
         s.action = Some(Action::List)
     }),

@@ -39,7 +39,7 @@ pub static SWITCH: Row<Settings> = Row::new(
     switch,
 );
 
-const CHECKOUT_OPTIONS: &[Opt<Settings>] = &[
+const CHECKOUT_OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-b", "NAME", "create this branch", |s, name| {
         set(&mut s.created, name)
     }),
@@ -51,7 +51,7 @@ const CHECKOUT_OPTIONS: &[Opt<Settings>] = &[
     }),
     Opt::flag("--theirs", "take theirs", |s| s.side = Some(2)),
 ];
-const SWITCH_OPTIONS: &[Opt<Settings>] = &[
+const SWITCH_OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-c --create", "NAME", "create this branch", |s, name| {
         set(&mut s.created, name)
     }),
@@ -62,7 +62,7 @@ const SWITCH_OPTIONS: &[Opt<Settings>] = &[
         |s, name| set(&mut s.created, name).map(|()| s.may_exist = true),
     ),
 ];
-const SHARED: &[Opt<Settings>] = &[
+const SHARED: OptTable<Settings> = opt_table![
     Opt::value(
         "--orphan",
         "NAME",

@@ -46,7 +46,7 @@ pub static COMMIT: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-a --all", "stage every tracked file first", |s| {
         s.takes_all = true
     }),

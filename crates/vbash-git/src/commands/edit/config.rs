@@ -48,7 +48,7 @@ pub static CONFIG: Row<Settings> = Row::anywhere(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--get", "show a value", |s| s.action = Some(Action::Get)),
     Opt::flag("--get-all", "show every value of NAME", |s| {
         s.action = Some(Action::GetAll)

@@ -21,7 +21,7 @@ pub static MV: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-f --force", "replace a file at the destination", |s| {
         s.is_forced = true
     }),

@@ -31,7 +31,7 @@ pub static RESET: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--soft", "move only the branch", |s| {
         s.reach = Some(Reach::Soft)
     }),

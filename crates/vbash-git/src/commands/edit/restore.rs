@@ -24,7 +24,7 @@ pub static RESTORE: Row<Restoration> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Restoration>] = &[
+const OPTIONS: OptTable<Restoration> = opt_table![
     Opt::value("-s --source", "TREE", "take them from here", |s, name| {
         set(&mut s.source, name)
     }),

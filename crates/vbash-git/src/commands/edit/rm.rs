@@ -23,7 +23,7 @@ pub static RM: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--cached", "remove them only from the index", |s| {
         s.keeps_files = true
     }),

@@ -44,7 +44,7 @@ pub static TAG: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-l --list", "list those that match", |s| s.lists = true),
     Opt::optional(
         "-n",

@@ -21,7 +21,7 @@ pub static INIT: Row<Settings> = Row::anywhere(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-q --quiet", "print nothing", |s| s.is_quiet = true),
     Opt::flag("--bare", "make no work tree", |s| s.is_bare = true),
     Opt::value(

@@ -32,7 +32,7 @@ pub static LS_REMOTE: Row<Settings> = Row::anywhere(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-h --heads", "list branches", |s| {
         s.prefixes.push(b"refs/heads/".into())
     }),

@@ -37,7 +37,7 @@ pub static PULL: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::optional_long(
         "-r --rebase",
         "BOOL",

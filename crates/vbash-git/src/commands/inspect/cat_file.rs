@@ -25,7 +25,7 @@ pub static CAT_FILE: Row<Option<Question>> = Row::new(
     cat,
 );
 
-const QUESTIONS: &[Opt<Option<Question>>] = &[
+const QUESTIONS: OptTable<Option<Question>> = opt_table![
     Opt::flag("-t", "its type", |s| *s = Some(Question::Kind)),
     Opt::flag("-s", "its size", |s| *s = Some(Question::Size)),
     Opt::flag("-e", "tell by the status whether it exists", |s| {
@@ -161,7 +161,7 @@ pub static HASH_OBJECT: Row<Hashing> = Row::anywhere(
     hash,
 );
 
-const HASHING: &[Opt<Hashing>] = &[
+const HASHING: OptTable<Hashing> = opt_table![
     Opt::flag("-w", "store it too", |s| s.writes = true),
     Opt::flag("--stdin", "read standard input", |s| s.reads_stdin = true),
     Opt::flag("--stdin-paths", "read the files' names from it", |s| {

@@ -21,12 +21,12 @@ pub struct Settings {
 const STDIN: Opt<Settings> = Opt::flag("--stdin", "read more from standard input", |s| {
     s.reads_stdin = true
 });
-const ATTRIBUTES: &[Opt<Settings>] = &[
+const ATTRIBUTES: OptTable<Settings> = opt_table![
     Opt::flag("-a --all", "show all that are set", |s| s.shows_all = true),
     Opt::flag("-z", "end fields with NUL", |s| s.is_nul_terminated = true),
     STDIN,
 ];
-const NAMES: &[Opt<Settings>] = &[
+const NAMES: OptTable<Settings> = opt_table![
     Opt::flag(
         "--branch",
         "check and print the short name of a branch",

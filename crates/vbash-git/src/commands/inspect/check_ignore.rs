@@ -22,7 +22,7 @@ pub static CHECK_IGNORE: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-v --verbose", "show the rule that matches", |s| {
         s.is_verbose = true
     }),

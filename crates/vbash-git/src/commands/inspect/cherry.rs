@@ -19,7 +19,7 @@ pub static CHERRY: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-v --verbose", "show subjects", |s| s.is_verbose = true),
     Opt::optional("--abbrev", "N", "shorten ids", |s, digits| {
         set(&mut s.abbrev, digits.map(count).transpose()?)

@@ -17,7 +17,7 @@ pub static COUNT_OBJECTS: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-v --verbose", "tell of the packs too", |s| {
         s.is_verbose = true
     }),

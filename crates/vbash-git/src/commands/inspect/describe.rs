@@ -21,7 +21,7 @@ pub static DESCRIBE: Row<Settings> = Row::new(
     describe,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--tags", "use tags that are not annotated too", |s| {
         s.naming.takes_light_tags = true
     }),
@@ -201,7 +201,7 @@ pub static NAME_REV: Row<Lookup> = Row::new(
     name_rev,
 );
 
-const LOOKUP: &[Opt<Lookup>] = &[
+const LOOKUP: OptTable<Lookup> = opt_table![
     Opt::flag("--name-only", "show only the names", |s| {
         s.only_names = true
     }),

@@ -45,12 +45,12 @@ pub static DIFF_INDEX: Row<Settings> = Row::new(
     |repo, settings, args| run_for_script(repo, settings, args, 1),
 );
 
-const NO_INDEX: &[Opt<Settings>] = &[Opt::flag(
+const NO_INDEX: OptTable<Settings> = opt_table![Opt::flag(
     "--no-index",
     "compare two files or folders",
     |s| s.has_no_index = true,
 )];
-const WITH_COMMIT: &[Opt<Settings>] = &[
+const WITH_COMMIT: OptTable<Settings> = opt_table![
     Opt::flag(
         "--cached --staged",
         "compare the index with a commit",
@@ -60,7 +60,7 @@ const WITH_COMMIT: &[Opt<Settings>] = &[
         s.uses_merge_base = true
     }),
 ];
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "--quiet",
         "print nothing, and end with 1 if anything differs",

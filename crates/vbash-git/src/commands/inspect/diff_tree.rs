@@ -36,7 +36,7 @@ pub static DIFF_TREE: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-r", "enter folders", |s| {
         _ = s.depth.get_or_insert(Depth::Files)
     }),

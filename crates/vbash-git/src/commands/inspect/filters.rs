@@ -26,13 +26,13 @@ pub static STRIPSPACE: Row<bool> = Row::anywhere(
     strip,
 );
 
-const STABILITY: &[Opt<Option<bool>>] = &[
+const STABILITY: OptTable<Option<bool>> = opt_table![
     Opt::flag("--stable", "the order of the files does not count", |s| {
         *s = Some(true)
     }),
     Opt::flag("--unstable", "it does", |s| *s = Some(false)),
 ];
-const COMMENTS: &[Opt<bool>] = &[Opt::flag(
+const COMMENTS: OptTable<bool> = opt_table![Opt::flag(
     "-s --strip-comments",
     "drop lines that start with #",
     |s| *s = true,

@@ -39,7 +39,7 @@ pub static LS_FILES: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-c --cached", "tracked files, which is the default", |s| {
         s.cached = true
     }),

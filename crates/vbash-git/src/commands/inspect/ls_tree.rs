@@ -25,7 +25,7 @@ pub static LS_TREE: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-r", "enter trees", |s| s.recurses = true),
     Opt::flag("-d", "list only trees", |s| s.only_trees = true),
     Opt::flag("-t", "list the trees that are entered too", |s| {

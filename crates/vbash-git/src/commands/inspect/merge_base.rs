@@ -20,7 +20,7 @@ pub static MERGE_BASE: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--octopus", "find those that all the commits have", |s| {
         s.is_octopus = true
     }),

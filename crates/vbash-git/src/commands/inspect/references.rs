@@ -31,7 +31,7 @@ const QUIET: Opt<Settings> = Opt::flag(
     "tell of a missing one only by the status",
     |s| s.is_quiet = true,
 );
-const FORMATTING: &[Opt<Settings>] = &[
+const FORMATTING: OptTable<Settings> = opt_table![
     Opt::value("--count", "NUM", "list at most NUM", |s, most| {
         set(&mut s.most, count(most)?)
     }),
@@ -48,7 +48,7 @@ const FORMATTING: &[Opt<Settings>] = &[
         s.listing.language = Some(Language::Tcl)
     }),
 ];
-const SHOWING: &[Opt<Settings>] = &[
+const SHOWING: OptTable<Settings> = opt_table![
     Opt::flag("--heads", "only branches", |s| {
         s.folders.push("refs/heads/")
     }),
@@ -69,7 +69,7 @@ const SHOWING: &[Opt<Settings>] = &[
     ),
     QUIET,
 ];
-const FOLLOWING: &[Opt<Settings>] = &[
+const FOLLOWING: OptTable<Settings> = opt_table![
     Opt::flag("--short", "shorten the target", |s| s.is_short = true),
     QUIET,
 ];

@@ -40,7 +40,7 @@ pub static REV_LIST: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--count", "only count them", |s| s.counts = true),
     Opt::flag("--quiet", "print nothing", |s| s.is_quiet = true),
     Opt::flag("--timestamp", "show each one's time", |s| {

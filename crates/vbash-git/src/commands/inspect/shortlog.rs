@@ -61,7 +61,7 @@ pub static SHORTLOG: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-s --summary", "only count them", |s| {
         s.shortlog.only_counts = true
     }),

@@ -32,7 +32,7 @@ pub static SHOW_BRANCH: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-a --all", "show remote branches too", |s| {
         s.lists_all = true
     }),

@@ -36,7 +36,7 @@ pub struct Listing {
 pub trait HasListing: Sized + 'static {
     fn listing(&mut self) -> &mut Listing;
 
-    const LISTING_OPTIONS: &'static [Opt<Self>] = &[
+    const LISTING_OPTIONS: OptTable<Self> = opt_table![
         Opt::value(
             "--contains",
             "COMMIT",

@@ -41,7 +41,7 @@ pub(super) static YQ: Tool<Settings> = Tool::new(
 );
 
 #[rustfmt::skip]
-const OPTIONS: &[Opt<Settings>] = with_shared_options![
+const OPTIONS: OptTable<Settings> = with_shared_options![
     Opt::value("-p --input-format", "FORMAT", "read this format", |s, name| {
         s.input = match encoding("--input-format", name)? {
             Some(Encoding::Data(format)) => Some(format),

@@ -39,7 +39,7 @@ pub(super) struct Settings {
     shows_version: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-l --mathlib",
         "define s, c, a, l, e and j, and set scale to 20",

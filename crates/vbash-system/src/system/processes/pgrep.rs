@@ -11,7 +11,7 @@ pub(crate) static PGREP: Tool<Settings> = Tool::new(
     "pgrep",
     "[OPTION]... [PATTERN]",
     "Find processes by name",
-    &[
+    opt_table![
         Row::flag("-l --list-name", "print the name too", |s| {
             s.shows_name = true
         }),
@@ -46,7 +46,7 @@ pub(crate) static PKILL: Tool<Settings> = Tool::new(
     "pkill",
     "[-SIGNAL] [OPTION]... [PATTERN]",
     "Signal processes by name",
-    &[
+    opt_table![
         Row::value("--signal", "SIGNAL", "send this, not TERM", |s, name| {
             let unknown = || Error::usage(format_args!("Unknown signal \"{}\".", name.as_bstr()));
             set(

@@ -27,7 +27,7 @@ pub(crate) struct Settings {
     hides_headings: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-e -A -a -x", "select all processes (the default)", |s| {
         s.selects_all = true
     }),

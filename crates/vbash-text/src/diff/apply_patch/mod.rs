@@ -14,7 +14,7 @@ pub(super) static APPLY_PATCH: Tool<()> = Tool::new(
     "apply_patch",
     "[PATCH]",
     "Add, change, move and delete files, as the text PATCH or standard input says",
-    &[],
+    opt_table![],
     run,
 )
 .usage_status(2)

@@ -67,7 +67,7 @@ pub(in crate::diff) struct Settings {
     pub(super) palette: Palette,
 }
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "--normal",
         "print a normal diff, which is the default",

@@ -58,7 +58,7 @@ pub(in crate::diff) struct Settings {
     pub(super) follow_symlinks: bool,
 }
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-p --strip",
         "NUM",

@@ -26,7 +26,7 @@ pub(super) struct Settings {
     table: table::Settings,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-t --table", "align the fields of each line", |s| {
         s.is_table = true
     }),

@@ -30,7 +30,7 @@ pub(super) struct Settings {
     elide_empty: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-b --suffix-format",
         "FORMAT",

@@ -45,7 +45,7 @@ pub(super) struct Settings {
 }
 
 #[rustfmt::skip]
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-E --extended-regexp", "use extended regular expressions", |s| s.is_extended = true),
     Opt::flag("-l --loose-exit-status", "exit with 0 even if a command fails", |s| s.is_loose = true),
     Opt::value("-p --prompt", "STRING", "prompt for commands with STRING", |s, text| set(&mut s.prompt, text)),

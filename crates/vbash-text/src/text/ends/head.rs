@@ -23,7 +23,7 @@ pub(in crate::text) struct Settings {
     zero_terminated: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-c --bytes",
         "[-]NUM",

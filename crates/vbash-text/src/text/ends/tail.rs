@@ -32,7 +32,7 @@ pub(in crate::text) struct Settings {
     following: Following,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-c --bytes",
         "[+]NUM",

@@ -39,7 +39,7 @@ struct Prefix {
     width: usize,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-c --crown-margin",
         "keep the indents of a paragraph's first two lines",

@@ -27,7 +27,7 @@ pub(super) struct Settings {
     verbose: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-f --from-code", "NAME", "the input's set", |s, name| {
         set(&mut s.from, name)
     }),

@@ -42,7 +42,7 @@ enum Column {
     Field { file: usize, index: usize },
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-1", "FIELD", "join on this field of FILE1", |s, field| {
         s.join_on(0, field)
     }),

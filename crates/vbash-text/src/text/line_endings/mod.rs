@@ -54,7 +54,7 @@ enum Links {
     Replace,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::operand(|s, name| push(&mut s.files, (name.to_vec(), s.makes_new_files))),
     Opt::flag(
         "-n --newfile",

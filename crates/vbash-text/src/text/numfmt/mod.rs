@@ -75,7 +75,7 @@ const REACTIONS: &[(&str, OnInvalid)] = &[
     ("ignore", OnInvalid::Ignore),
 ];
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("--from", "UNIT", "read such suffixes", |s, name| {
         set(&mut s.from, choose("--from", name, SCALES)?)
     }),

@@ -45,7 +45,7 @@ pub(in crate::text) struct Settings {
     pub(super) page_width: Option<usize>,
 }
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "--pages",
         "FIRST[:LAST]",

@@ -32,7 +32,7 @@ const METHOD_NAMES: &[(&str, u8)] = &[
     ("version", b'V'),
 ];
 
-pub(super) const OPTIONS: &[Opt<Settings>] = &[
+pub(super) const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-b --ignore-leading-blanks",
         "skip blanks before a key",

@@ -47,7 +47,7 @@ enum Method {
 
 const OTHER_SEPARATOR: &str = "multiple separator characters specified";
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-a --suffix-length", "N", "the default is 2", |s, n| {
         set(
             &mut s.suffix_length,

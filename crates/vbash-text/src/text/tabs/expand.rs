@@ -22,7 +22,7 @@ pub(in crate::text) struct Settings {
     stops: Stops,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-i --initial", "only those that indent a line", |s| {
         s.only_initial = true
     }),

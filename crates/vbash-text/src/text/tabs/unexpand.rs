@@ -23,7 +23,7 @@ pub(in crate::text) struct Settings {
     stops: Stops,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-a --all",
         "all blanks, not only those that indent a line",

@@ -25,7 +25,7 @@ pub(super) struct Settings {
     truncate: bool,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-c -C --complement",
         "use all bytes that are not in SET1",

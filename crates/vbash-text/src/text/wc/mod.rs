@@ -29,7 +29,7 @@ pub(super) struct Settings {
     list: Option<Vec<u8>>,
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-c --bytes", "count bytes", |s| s.shown[BYTES] = true),
     Opt::flag("-m --chars", "count characters", |s| s.shown[CHARS] = true),
     Opt::flag("-l --lines", "count newlines", |s| s.shown[LINES] = true),

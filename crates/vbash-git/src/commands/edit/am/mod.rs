@@ -47,7 +47,7 @@ pub static AM: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-3 --3way", "merge a patch that does not apply", |s| {
         s.choices.merges = Some(true)
     }),

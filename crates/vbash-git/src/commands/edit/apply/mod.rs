@@ -31,7 +31,7 @@ pub static APPLY: Row<Settings> = Row::anywhere(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--check", "only tell whether they apply", |s| {
         s.only_checks = true
     }),

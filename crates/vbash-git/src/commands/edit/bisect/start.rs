@@ -24,7 +24,7 @@ static START: Row<Settings> = Row::new(
     |_, _, _| Ok(()),
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "--term-new --term-bad",
         "WORD",

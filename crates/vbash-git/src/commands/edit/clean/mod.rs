@@ -29,7 +29,7 @@ pub static CLEAN: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag(
         "-f --force",
         "really remove them; twice, other repositories too",

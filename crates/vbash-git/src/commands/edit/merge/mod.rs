@@ -49,7 +49,7 @@ pub static MERGE: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--ff-only", "only move the branch forward", |s| {
         s.fast_forwards = Some(Some(true))
     }),

@@ -87,7 +87,7 @@ pub static REVERT: Row<Settings> = Row::new(
     |repo, settings, args| run(repo, Action::Revert, settings, args),
 );
 
-const PICKING: &[Opt<Settings>] = &[
+const PICKING: OptTable<Settings> = opt_table![
     Opt::flag("-x", "name the original in the message", |s| {
         s.choices.names_origin = true
     }),
@@ -104,7 +104,7 @@ const PICKING: &[Opt<Settings>] = &[
     ),
     Opt::flag("--allow-empty-message", "", |_| {}),
 ];
-const SHARED: &[Opt<Settings>] = &[
+const SHARED: OptTable<Settings> = opt_table![
     Opt::flag(
         "-n --no-commit",
         "stage the result, and do not commit it",

@@ -12,7 +12,7 @@ pub static WRITE_TREE: Row<Vec<u8>> = Row::new(
     "git write-tree",
     "[OPTION]...",
     "Store the index as a tree",
-    &[&[Opt::value(
+    &[opt_table![Opt::value(
         "--prefix",
         "DIR",
         "print the tree of this folder",
@@ -58,7 +58,7 @@ pub static READ_TREE: Row<Reading> = Row::new(
     "git read-tree",
     "[OPTION]... TREE\n-m -u OLD NEW\n--empty",
     "Fill the index from a tree",
-    &[&[
+    &[opt_table![
         Opt::flag("-m", "refuse to lose changes", |s| s.merges = true),
         Opt::flag("--reset", "lose them, and any conflicts", |s| {
             s.resets = true
@@ -163,7 +163,7 @@ pub static COMMIT_TREE: Row<Committing> = Row::new(
     "git commit-tree",
     "[OPTION]... TREE",
     "Store a commit, with the message from standard input",
-    &[&[
+    &[opt_table![
         Opt::value("-p", "COMMIT", "add a parent", |s, name| {
             push(&mut s.parents, name)
         }),

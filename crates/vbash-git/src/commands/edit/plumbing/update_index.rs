@@ -48,7 +48,7 @@ pub static UPDATE_INDEX: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::operand(|s, word| {
         match s.tasks.last_mut() {
             Some((_, Task::Entry(words))) if words.len() < 3 => words.push(word.to_vec()),

@@ -23,7 +23,7 @@ pub static UPDATE_REF: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-m", "REASON", "put this in the log", |s, text| {
         set(&mut s.reason, text)
     }),

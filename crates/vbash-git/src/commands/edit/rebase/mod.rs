@@ -53,7 +53,7 @@ pub static REBASE: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("--onto", "COMMIT", "the new base", |s, name| {
         set(&mut s.onto, name)
     }),

@@ -14,10 +14,10 @@ pub struct Settings {
 }
 
 const USAGE: &str = "[OPTION]... [STASH]";
-const QUIET: &[Opt<Settings>] = &[Opt::flag("-q --quiet", "print nothing", |s| {
+const QUIET: OptTable<Settings> = opt_table![Opt::flag("-q --quiet", "print nothing", |s| {
     s.is_quiet = true
 })];
-const INDEX: &[Opt<Settings>] = &[Opt::flag("--index", "stage what was staged", |s| {
+const INDEX: OptTable<Settings> = opt_table![Opt::flag("--index", "stage what was staged", |s| {
     s.restores_index = true
 })];
 

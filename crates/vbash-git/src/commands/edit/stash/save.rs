@@ -49,7 +49,7 @@ pub static SAVE: Row<Settings> = Row::new(
     },
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-m --message", "TEXT", "describe them", |s, text| {
         set(&mut s.message, text)
     }),

@@ -29,7 +29,7 @@ pub static ADD: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-b", "NAME", "create this branch", |s, name| {
         set(&mut s.created, name)
     }),

@@ -24,7 +24,7 @@ pub static LIST: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--porcelain", "print a line for each attribute", |s| {
         s.is_porcelain = true
     }),

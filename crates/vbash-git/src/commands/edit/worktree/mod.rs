@@ -27,9 +27,12 @@ static LOCK: Row<Option<Vec<u8>>> = Row::new(
     "git worktree lock",
     "[OPTION]... WORKTREE",
     "Keep one from being moved, removed or pruned",
-    &[&[Opt::value("--reason", "TEXT", "say why", |reason, text| {
-        set(reason, text)
-    })]],
+    &[opt_table![Opt::value(
+        "--reason",
+        "TEXT",
+        "say why",
+        |reason, text| { set(reason, text) }
+    )]],
     lock,
 );
 static UNLOCK: Row<()> = Row::new(

@@ -9,7 +9,7 @@ use crate::prelude::*;
 use crate::repository::git_dir_at;
 use crate::worktree::{Scan, WorkTree};
 
-const FORCE: &[Opt<usize>] = &[Opt::flag(
+const FORCE: OptTable<usize> = opt_table![Opt::flag(
     "-f --force",
     "even with changes; given twice, even if it is locked",
     |force| *force += 1,
@@ -40,7 +40,7 @@ pub static PRUNE: Row<Pruning> = Row::new(
     "git worktree prune",
     "[OPTION]...",
     "Forget those whose folder is gone",
-    &[&[
+    &[opt_table![
         Opt::flag("-n --dry-run", "only name them", |s| s.only_tells = true),
         Opt::flag("-v --verbose", "name them", |s| s.is_verbose = true),
     ]],

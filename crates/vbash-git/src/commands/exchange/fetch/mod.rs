@@ -40,7 +40,7 @@ pub struct Settings {
 pub trait Fetches: Sized + 'static {
     fn fetch(&mut self) -> &mut Settings;
 
-    const FETCH_OPTIONS: &'static [Opt<Self>] = &[
+    const FETCH_OPTIONS: OptTable<Self> = opt_table![
         Opt::flag("--all", "fetch from every remote", |s| {
             s.fetch().fetches_all = true
         }),
@@ -124,7 +124,7 @@ pub static FETCH: Row<Settings> = Row::new(
     |repo, settings, args: Args| fetch(repo, &settings, &args.all()),
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-m --multiple", "every operand is a remote", |s| {
         s.takes_many_remotes = true
     }),

@@ -28,7 +28,7 @@ pub static PUSH: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--all", "push every branch", |s| {
         s.more_refspecs.push(b"refs/heads/*:refs/heads/*".into())
     }),

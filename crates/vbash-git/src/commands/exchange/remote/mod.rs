@@ -32,7 +32,7 @@ pub static REMOTE: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-v --verbose", "show their addresses", |s| {
         s.is_verbose = true
     }),

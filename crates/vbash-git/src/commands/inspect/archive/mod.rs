@@ -44,7 +44,7 @@ pub static ARCHIVE: Row<Settings> = Row::new(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "--format",
         "FORMAT",

@@ -61,7 +61,7 @@ pub static ANNOTATE: Row<Settings> = Row::new(
     },
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value(
         "-L",
         "FIRST,LAST",

@@ -53,7 +53,7 @@ impl HasDiff for Settings {
     }
 }
 
-pub const OPTIONS: &[Opt<Settings>] = &[
+pub const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--stdout", "print the mails", |s| s.is_to_stdout = true),
     Opt::value(
         "-o --output-directory",

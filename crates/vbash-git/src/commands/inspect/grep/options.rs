@@ -49,7 +49,7 @@ pub struct Settings {
     pub takes_untracked: bool,
 }
 
-pub const OPTIONS: &[Opt<Settings>] = &[
+pub const OPTIONS: OptTable<Settings> = opt_table![
     Opt::value("-e", "PATTERN", "search for this too", |s, pattern| {
         push(&mut s.tokens, Token::Pattern(pattern.to_vec()))
     }),

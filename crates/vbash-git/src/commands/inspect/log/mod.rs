@@ -51,7 +51,7 @@ impl HasDiff for Settings {
     }
 }
 
-pub const TABLES: &[&[Opt<Settings>]] = &[
+pub const TABLES: &[OptTable<Settings>] = &[
     OPTIONS,
     Settings::WALK_OPTIONS,
     Settings::STYLE_OPTIONS,
@@ -84,7 +84,7 @@ pub static REFLOG: Row<Settings> = Row::new(
     reflog,
 );
 
-pub const OPTIONS: &[Opt<Settings>] = &[
+pub const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--graph", "draw the lines of history", |s| {
         s.has_graph = true
     }),

@@ -103,7 +103,7 @@ fn local_variables() -> Vec<u8> {
     bstr::join("\n", names.map(|name| format!("GIT_{name}")))
 }
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     fact!(
         "--local-env-vars",
         "the variables that name a repository",

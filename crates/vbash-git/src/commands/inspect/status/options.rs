@@ -10,7 +10,7 @@ pub(super) const UNTRACKED: &[(&str, Untracked)] = &[
     ("all", Untracked::All),
 ];
 
-pub const OPTIONS: &[Opt<Settings>] = &[
+pub const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("-s --short", "a line for each path", |s| {
         s.form = Some(Form::Short)
     }),

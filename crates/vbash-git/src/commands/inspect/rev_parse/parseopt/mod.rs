@@ -24,7 +24,7 @@ pub static PARSEOPT: Row<Settings> = Row::anywhere(
     run,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+const OPTIONS: OptTable<Settings> = opt_table![
     Opt::flag("--keep-dashdash", "keep a -- among the arguments", |s| {
         s.keeps_separator = true
     }),
