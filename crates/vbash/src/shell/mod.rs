@@ -15,7 +15,6 @@ mod variables;
 
 use std::cell::Cell;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 use vbash_kernel::{Fd, Pid, Process, Result, Signal};
@@ -27,12 +26,12 @@ pub(crate) use self::state::{SavedShell, SavedShellV1, Script, State};
 pub(crate) use self::unknown::UnknownCommands;
 use self::{
     builtins::{Bindings, Completions},
-    exec::{ArrayArgument, Coprocess, ExitDelay, Jobs},
+    exec::{ArrayArgument, Coprocess, ExitDelay, HeldPipelines, Jobs, Stage},
     flow::{Flow, Outcome},
     history::History,
     state::{Flag, Options, Traps},
 };
-use crate::syntax::{arithmetic::Program, tree::Command};
+use crate::syntax::arithmetic::Program;
 use crate::text::{Buffer, ChargedVec, NameMap, Text};
 
 type Words = ChargedVec<Text>;
@@ -61,6 +60,7 @@ struct Shell<'p> {
     has_untried_debug_trap: bool,
     has_run_exit_trap: bool,
     exit_delay: Cell<ExitDelay>,
+    held: HeldPipelines,
     scratch: Scratch,
 }
 
@@ -79,8 +79,8 @@ struct Context {
     source: Text,
     line: u32,
     call: Option<Rc<Call>>,
-    /// The pipeline that is running, and the place in it.
-    command: Option<(Arc<[Command]>, usize)>,
+    /// The command that is running, unless [`HeldPipelines`] has it.
+    command: Option<Stage>,
     loop_depth: u32,
     subshell_depth: u32,
     /// `$BASH_SUBSHELL`, which does not count a simple command in a pipeline.
@@ -179,6 +179,7 @@ impl Arguments {
 impl std::ops::Deref for Arguments {
     type Target = [Text];
 
+    #[inline]
     fn deref(&self) -> &[Text] {
         self.words
             .as_ref()
@@ -231,6 +232,7 @@ impl<'p> Shell<'p> {
             has_untried_debug_trap: false,
             has_run_exit_trap: false,
             exit_delay: Cell::default(),
+            held: HeldPipelines::default(),
             scratch: Scratch::default(),
         }
     }
@@ -245,6 +247,7 @@ impl<'p> Shell<'p> {
     }
 
     /// The text that `write` leaves in a buffer.
+    #[inline]
     fn build_text(
         &mut self,
         write: impl FnOnce(&mut Self, &mut Buffer) -> Outcome<()>,
@@ -254,6 +257,7 @@ impl<'p> Shell<'p> {
         Ok(self.finish_text(buffer)?)
     }
 
+    #[inline]
     fn finish_text(&mut self, buffer: Buffer) -> Result<Text> {
         if buffer.len() > 1024 {
             return Text::from_buffer(buffer);

@@ -1,6 +1,7 @@
 //! The bash language as text: a byte lexer in front of brush-parser's grammar, the tree that they build, and a
 //! printer that turns the tree back into text.
 
+pub(crate) mod affix;
 pub(crate) mod arithmetic;
 pub(crate) mod braces;
 mod error;

@@ -1,10 +1,8 @@
 //! Measuring strings that may share their bytes.
 
-use std::sync::Arc;
-
 use hashbrown::HashSet;
 
-use super::{Buffer, Storage, Text};
+use super::{Buffer, Shared, Storage, Text};
 
 /// Tells which strings are one and the same, for as long as they are all alive.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -14,16 +12,16 @@ impl Text {
     /// `None` for a short string, which shares nothing.
     pub fn identity(&self) -> Option<Identity> {
         match &self.0 {
-            Storage::Inline { .. } => None,
-            Storage::Shared(buffer) => Some(Identity(Arc::as_ptr(buffer))),
+            Storage::Inline(_) => None,
+            Storage::Shared(buffer) => Some(Identity(Shared::as_ptr(buffer))),
         }
     }
 
     /// Whether a clone of it is alive that holds the same bytes.
     pub fn has_clones(&self) -> bool {
         match &self.0 {
-            Storage::Inline { .. } => false,
-            Storage::Shared(buffer) => Arc::strong_count(buffer) > 1,
+            Storage::Inline(_) => false,
+            Storage::Shared(buffer) => !buffer.is_unique(),
         }
     }
 }

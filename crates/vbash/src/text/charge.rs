@@ -1,9 +1,10 @@
 //! Memory charges that travel with the data they pay for.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
 
 use vbash_kernel::{Error, Lease, Result};
+
+use super::Shared;
 
 /// Charges bytes that a [`Charge`] will release. Passing data may use the room that lasting data must leave free, so that
 /// a full shell can still run `unset`.
@@ -25,22 +26,28 @@ pub(crate) trait TryClone: Sized {
 
 /// Makes shared data one's own, to change it.
 #[inline]
-pub(crate) fn unshare<T: TryClone>(shared: &mut Arc<T>) -> Result<&mut T> {
-    if Arc::strong_count(shared) > 1 {
-        *shared = Arc::new(shared.try_clone()?);
+pub(crate) fn unshare<T: TryClone>(shared: &mut Shared<T>) -> Result<&mut T> {
+    if !shared.is_unique() {
+        copy_shared(shared)?;
     }
-    Arc::get_mut(shared).ok_or(Error::Stopped)
+    Shared::get_mut(shared).ok_or(Error::Stopped)
+}
+
+#[cold]
+fn copy_shared<T: TryClone>(shared: &mut Shared<T>) -> Result<()> {
+    *shared = Shared::new(shared.try_clone()?);
+    Ok(())
 }
 
 /// The same for cleaning up, which must go on even if memory has run out and the call is stopping.
 #[inline]
-pub(crate) fn unshare_regardless<T: TryClone + Clone>(shared: &mut Arc<T>) -> &mut T {
-    if Arc::strong_count(shared) > 1
+pub(crate) fn unshare_regardless<T: TryClone + Clone>(shared: &mut Shared<T>) -> &mut T {
+    if !shared.is_unique()
         && let Ok(copy) = shared.try_clone()
     {
-        *shared = Arc::new(copy);
+        *shared = Shared::new(copy);
     }
-    Arc::make_mut(shared)
+    Shared::make_mut(shared)
 }
 
 /// Bytes charged to the running call. Unlike a lease it may outlive the call, as the shell's state does.
@@ -53,12 +60,14 @@ impl Charge {
         Ok(Self(bytes))
     }
 
+    #[inline]
     pub fn grow(&mut self, bytes: usize) -> Result<()> {
         charge(bytes)?;
         self.0 += bytes;
         Ok(())
     }
 
+    #[inline]
     pub fn shrink(&mut self, bytes: usize) {
         drop(Self(bytes.min(self.0)));
         self.0 = self.0.saturating_sub(bytes);
@@ -126,7 +135,7 @@ impl<T> ChargedVec<T> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: T) -> Result<()> {
         self.reserve(1)?;
         self.items.push(item);
@@ -162,6 +171,10 @@ impl<T> ChargedVec<T> {
     /// Also charges for what holds this vector.
     pub fn charge_extra(&mut self, bytes: usize) -> Result<()> {
         self.charge.grow(bytes)
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.items.capacity()
     }
 
     pub fn charged(&self) -> usize {

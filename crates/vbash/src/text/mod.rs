@@ -6,8 +6,9 @@ mod census;
 mod charge;
 mod name;
 mod saved;
+mod short;
 
-use std::{borrow::Borrow, fmt, hash::Hash, ops::Deref, sync::Arc};
+use std::{borrow::Borrow, fmt, hash::Hash, ops::Deref};
 
 use bstr::ByteSlice;
 use vbash_kernel::Result;
@@ -19,9 +20,12 @@ pub(crate) use charge::{
 };
 pub(crate) use name::{Name, NameMap, is_identifier, is_name_byte, leading_identifier};
 pub(crate) use saved::{SavedText, SharedTexts, StoredText};
+use short::Short;
+/// An `Arc` without weak references. Asking whether it has one owner is a plain load, not a locked instruction.
+pub(crate) use triomphe::Arc as Shared;
 
-const INLINE_CAPACITY: usize = 22;
-/// What a shared string costs besides its bytes: the `Arc`, the `Buffer` and the allocator's headers.
+const INLINE_CAPACITY: usize = short::CAPACITY;
+/// What a shared string costs besides its bytes: the count, the `Buffer` and the allocator's headers.
 const SHARED_OVERHEAD: usize = 80;
 
 /// A byte string that is cheap to clone. Short ones need no allocation.
@@ -30,11 +34,8 @@ pub(crate) struct Text(Storage);
 
 #[derive(Clone)]
 enum Storage {
-    Inline {
-        length: u8,
-        bytes: [u8; INLINE_CAPACITY],
-    },
-    Shared(Arc<Buffer>),
+    Inline(Short),
+    Shared(Shared<Buffer>),
 }
 
 impl Text {
@@ -42,26 +43,43 @@ impl Text {
 
     /// A constant of at most 22 bytes.
     pub const fn short(source: &'static [u8]) -> Self {
-        Self::inline(source)
+        Self(Storage::Inline(Short::constant(source)))
     }
 
+    /// Gives `None` if the bytes would need an allocation.
     #[inline]
-    const fn inline(source: &[u8]) -> Self {
-        let mut bytes = [0; INLINE_CAPACITY];
-        bytes.split_at_mut(source.len()).0.copy_from_slice(source);
-        Self(Storage::Inline {
-            length: source.len() as u8,
-            bytes,
-        })
+    pub fn inline(source: &[u8]) -> Option<Self> {
+        Short::new(source).map(|short| Self(Storage::Inline(short)))
     }
 
     #[inline]
     pub fn new(source: &[u8]) -> Result<Self> {
-        if source.len() <= INLINE_CAPACITY {
-            Ok(Self::inline(source))
-        } else {
-            Self::share(Buffer::copy_of(source)?)
+        match Self::inline(source) {
+            Some(text) => Ok(text),
+            None => Self::long(source),
         }
+    }
+
+    #[inline(never)]
+    fn long(source: &[u8]) -> Result<Self> {
+        let mut buffer = Buffer::with_capacity(source.len().max(32))?;
+        buffer.extend(source)?;
+        Self::share(buffer)
+    }
+
+    /// Replaces the bytes. A long string that nothing shares keeps its allocation, if that is of about the right size.
+    #[inline]
+    pub fn overwrite(&mut self, source: &[u8]) -> Result<()> {
+        if source.len() > INLINE_CAPACITY
+            && let Storage::Shared(shared) = &mut self.0
+            && let Some(buffer) = Shared::get_mut(shared)
+            && (source.len()..=2 * source.len()).contains(&buffer.capacity())
+        {
+            buffer.clear();
+            return buffer.extend(source);
+        }
+        *self = Self::new(source)?;
+        Ok(())
     }
 
     pub fn concat(pieces: &[&[u8]]) -> Result<Self> {
@@ -86,31 +104,36 @@ impl Text {
     }
 
     pub fn from_buffer(buffer: Buffer) -> Result<Self> {
-        if buffer.len() <= INLINE_CAPACITY {
-            Ok(Self::inline(&buffer))
-        } else {
-            Self::share(buffer)
+        match Self::inline(&buffer) {
+            Some(text) => Ok(text),
+            None => Self::share(buffer),
         }
     }
 
     fn share(mut buffer: Buffer) -> Result<Self> {
         buffer.charge_extra(SHARED_OVERHEAD)?;
-        Ok(Self(Storage::Shared(Arc::new(buffer))))
+        Ok(Self(Storage::Shared(Shared::new(buffer))))
+    }
+
+    /// Gives false, and changes nothing, if appending would need an allocation.
+    #[inline]
+    pub fn append_inline(&mut self, tail: &[u8]) -> bool {
+        match &mut self.0 {
+            Storage::Inline(short) => short.append(tail),
+            Storage::Shared(_) => false,
+        }
     }
 
     /// Appends in amortised constant time.
     pub fn append(&mut self, tail: &[u8]) -> Result<()> {
         match &mut self.0 {
-            Storage::Inline { length, bytes } => {
-                let start = usize::from(*length);
-                if let Some(room) = bytes.get_mut(start..start + tail.len()) {
-                    room.copy_from_slice(tail);
-                    *length += tail.len() as u8;
+            Storage::Inline(short) => {
+                if short.append(tail) {
                     return Ok(());
                 }
             }
             Storage::Shared(shared) => {
-                if let Some(buffer) = Arc::get_mut(shared) {
+                if let Some(buffer) = Shared::get_mut(shared) {
                     return buffer.extend(tail);
                 }
             }
@@ -124,9 +147,10 @@ impl Text {
     }
 
     /// The bytes that this string holds outside itself.
+    #[inline]
     pub fn heap_bytes(&self) -> usize {
         match &self.0 {
-            Storage::Inline { .. } => 0,
+            Storage::Inline(_) => 0,
             Storage::Shared(buffer) => buffer.charged(),
         }
     }
@@ -142,10 +166,30 @@ pub(crate) fn parse_integer(bytes: &[u8]) -> Option<i64> {
     bytes.trim_ascii().to_str().ok()?.parse().ok()
 }
 
+/// The value of a decimal number that would be printed in just that way.
+#[inline]
+pub(crate) fn plain_integer(text: &[u8]) -> Option<i64> {
+    let (sign, digits) = match text {
+        [b'-', digits @ ..] => (-1, digits),
+        digits => (1, digits),
+    };
+    if !matches!(digits, [b'1'..=b'9', ..]) || digits.len() > 18 {
+        return matches!(text, [b'0']).then_some(0);
+    }
+    let mut total = 0;
+    for digit in digits {
+        if !digit.is_ascii_digit() {
+            return None;
+        }
+        total = total * 10 + i64::from(digit - b'0');
+    }
+    Some(sign * total)
+}
+
 impl From<i64> for Text {
     #[inline]
     fn from(number: i64) -> Self {
-        Self::inline(itoa::Buffer::new().format(number).as_bytes())
+        Self(Storage::Inline(Short::from_integer(number)))
     }
 }
 
@@ -161,7 +205,7 @@ impl Deref for Text {
     #[inline]
     fn deref(&self) -> &[u8] {
         match &self.0 {
-            Storage::Inline { length, bytes } => &bytes[..usize::from(*length)],
+            Storage::Inline(short) => short.bytes(),
             Storage::Shared(buffer) => buffer,
         }
     }
@@ -184,14 +228,7 @@ impl PartialEq for Text {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
-            // The unused bytes are always zero, so whole arrays can be compared without a call to memcmp.
-            (
-                Storage::Inline { length, bytes },
-                Storage::Inline {
-                    length: other_length,
-                    bytes: other_bytes,
-                },
-            ) => length == other_length && bytes == other_bytes,
+            (Storage::Inline(short), Storage::Inline(other)) => short == other,
             _ => **self == **other,
         }
     }
@@ -200,6 +237,7 @@ impl PartialEq for Text {
 impl Eq for Text {}
 
 impl PartialEq<str> for Text {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
         **self == *other.as_bytes()
     }

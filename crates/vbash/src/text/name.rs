@@ -1,5 +1,6 @@
 //! Names of variables and functions, hashed once when they are parsed.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::{fmt, hash::BuildHasher, ops::Deref, sync::LazyLock};
 
 use hashbrown::HashTable;
@@ -10,13 +11,36 @@ use super::{Census, Charge, Text, TryClone};
 /// One seed for the whole process, because trees and tables move between sandboxes when one is forked.
 static HASHER: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub(crate) struct Name {
-    hash: u64,
+    hash: u32,
+    /// The bucket where [`NameMap::recall`] last found it. It is only a guess, which is checked on each use.
+    bucket: AtomicU32,
     text: Text,
 }
 
+impl Clone for Name {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self {
+            hash: self.hash,
+            bucket: AtomicU32::new(self.bucket.load(Relaxed)),
+            text: self.text.clone(),
+        }
+    }
+}
+
+impl PartialEq for Name {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash && self.text == other.text
+    }
+}
+
+impl Eq for Name {}
+
 impl Name {
+    #[inline]
     pub fn new(bytes: &[u8]) -> Result<Self> {
         Text::new(bytes).map(Self::from)
     }
@@ -29,12 +53,20 @@ impl Name {
     pub fn text(&self) -> &Text {
         &self.text
     }
+
+    /// The table uses both ends of a hash.
+    #[inline]
+    fn hash(&self) -> u64 {
+        u64::from(self.hash) << 32 | u64::from(self.hash)
+    }
 }
 
 impl From<Text> for Name {
+    #[inline]
     fn from(text: Text) -> Self {
         Self {
-            hash: HASHER.hash_one(&*text),
+            hash: HASHER.hash_one(&*text) as u32,
+            bucket: AtomicU32::new(0),
             text,
         }
     }
@@ -55,6 +87,7 @@ impl fmt::Display for Name {
     }
 }
 
+#[inline]
 pub(crate) fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
@@ -89,7 +122,7 @@ impl<V> NameMap<V> {
     pub fn constant(entries: impl IntoIterator<Item = (Name, V)>) -> Self {
         let mut table = HashTable::new();
         for entry in entries {
-            table.insert_unique(entry.0.hash, entry, |(name, _): &(Name, V)| name.hash);
+            table.insert_unique(entry.0.hash(), entry, |(name, _): &(Name, V)| name.hash());
         }
         Self {
             table,
@@ -100,15 +133,42 @@ impl<V> NameMap<V> {
     #[inline]
     pub fn get(&self, name: &Name) -> Option<&V> {
         self.table
-            .find(name.hash, |(key, _)| key == name)
+            .find(name.hash(), |(key, _)| key == name)
             .map(|(_, value)| value)
     }
 
     #[inline]
     pub fn get_mut(&mut self, name: &Name) -> Option<&mut V> {
         self.table
-            .find_mut(name.hash, |(key, _)| key == name)
+            .find_mut(name.hash(), |(key, _)| key == name)
             .map(|(_, value)| value)
+    }
+
+    /// A [`get`](Self::get) for a name in the tree, which is looked up in the same table again and again.
+    #[inline(always)]
+    pub fn recall(&self, name: &Name) -> Option<&V> {
+        match self.table.get_bucket(name.bucket.load(Relaxed) as usize) {
+            Some((key, value)) if key == name => Some(value),
+            _ => Some(&self.table.get_bucket(self.find_bucket(name)?)?.1),
+        }
+    }
+
+    #[inline(always)]
+    pub fn recall_mut(&mut self, name: &Name) -> Option<&mut V> {
+        let guess = name.bucket.load(Relaxed) as usize;
+        let bucket = match self.table.get_bucket(guess) {
+            Some((key, _)) if key == name => guess,
+            _ => self.find_bucket(name)?,
+        };
+        Some(&mut self.table.get_bucket_mut(bucket)?.1)
+    }
+
+    #[inline(never)]
+    fn find_bucket(&self, name: &Name) -> Option<usize> {
+        let is_match = |(key, _): &(Name, V)| key == name;
+        let bucket = self.table.find_bucket_index(name.hash(), is_match)?;
+        name.bucket.store(bucket as u32, Relaxed);
+        Some(bucket)
     }
 
     pub fn get_or_insert_with(&mut self, name: &Name, make: impl FnOnce() -> V) -> Result<&mut V> {
@@ -123,12 +183,12 @@ impl<V> NameMap<V> {
                 self.grow()?;
             }
         }
-        let entry = match self.table.find_entry(name.hash, |(key, _)| key == name) {
+        let entry = match self.table.find_entry(name.hash(), |(key, _)| key == name) {
             Ok(entry) => entry,
             Err(absent) => {
                 let entry = (name.clone(), make());
                 let table = absent.into_table();
-                table.insert_unique(name.hash, entry, |(key, _)| key.hash)
+                table.insert_unique(name.hash(), entry, |(key, _)| key.hash())
             }
         };
         Ok(&mut entry.into_mut().1)
@@ -143,7 +203,7 @@ impl<V> NameMap<V> {
         if self.table.len() > Self::SMALL {
             super::check_room_to_keep()?;
         }
-        self.table.reserve(1, |(key, _)| key.hash);
+        self.table.reserve(1, |(key, _)| key.hash());
         drop(while_growing);
         let size = self.table.allocation_size();
         self.charge.grow(size.saturating_sub(self.charge.bytes()))
@@ -157,7 +217,7 @@ impl<V> NameMap<V> {
     pub fn remove(&mut self, name: &Name) -> Option<(Name, V)> {
         let entry = self
             .table
-            .find_entry(name.hash, |(key, _)| key == name)
+            .find_entry(name.hash(), |(key, _)| key == name)
             .ok()?;
         Some(entry.remove().0)
     }

@@ -1,6 +1,7 @@
 //! Evaluates arithmetic: 64-bit integers that wrap, as in bash.
 
 mod keys;
+mod peek;
 
 use std::rc::Rc;
 
@@ -9,15 +10,16 @@ use smallvec::SmallVec;
 use vbash_kernel::{Result, tick};
 
 pub(super) use self::keys::Operand;
+pub(super) use self::peek::Selector;
 use super::{
     Flag, Flow, Outcome, Shell,
     variables::{Attributes, Key, Place, Subscript, Value, Variable},
 };
 use crate::syntax::{
-    arithmetic::{self, BinaryOperator, HOLE, Index, Operation, Program, Target},
+    arithmetic::{self, BinaryOperator, Effect, HOLE, Index, Operation, Program, Target},
     tree::{Arithmetic, Part},
 };
-use crate::text::{Buffer, Name, NameMap, Text, is_identifier, show};
+use crate::text::{Buffer, Name, NameMap, Text, is_identifier, plain_integer, show};
 
 /// How deep variables may refer to each other.
 const MAX_DEPTH: u32 = 1024;
@@ -34,20 +36,9 @@ enum Filling {
 
 type Fillings = SmallVec<[Filling; 3]>;
 
-/// The value of a decimal number that would be printed in just that way.
-#[inline]
-fn plain_integer(text: &[u8]) -> Option<i64> {
-    let (sign, digits) = text
-        .strip_prefix(b"-")
-        .map_or((1, text), |digits| (-1, digits));
-    if !matches!(digits, [b'1'..=b'9', ..]) || digits.len() > 18 {
-        return (text == b"0").then_some(0);
-    }
-    digits.iter().try_fold(0, |total, digit| {
-        digit
-            .is_ascii_digit()
-            .then(|| total * 10 + sign * i64::from(digit - b'0'))
-    })
+/// Whether a negative number in a hole might make another token: `x-$k` becomes `x--2`.
+fn joins_minus(program: &Program) -> bool {
+    program.text.contains_str([b'-', HOLE])
 }
 
 /// Puts the fillings into an expression's text. Subscripts stay holes if `keep_keys`.
@@ -102,18 +93,13 @@ fn failure(message: &str, template: &[u8], offset: usize, fillings: &[Filling]) 
     describe().unwrap_or_else(Flow::Error)
 }
 
-#[inline]
+#[inline(always)]
 fn apply(operator: BinaryOperator, left: i64, right: i64) -> Result<i64, &'static str> {
     use BinaryOperator::*;
     Ok(match operator {
         Divide | Remainder if right == 0 => return Err("division by 0"),
         Power if right < 0 => return Err("exponent less than 0"),
-        // Modulo 2^64, the low half of the exponent and the high half can be applied in turn.
-        Power => left.wrapping_pow(right as u32).wrapping_mul(
-            left.wrapping_pow((right >> 32) as u32)
-                .wrapping_pow(1 << 16)
-                .wrapping_pow(1 << 16),
-        ),
+        Power => power(left, right),
         Multiply => left.wrapping_mul(right),
         Divide => left.wrapping_div(right),
         Remainder => left.wrapping_rem(right),
@@ -133,9 +119,50 @@ fn apply(operator: BinaryOperator, left: i64, right: i64) -> Result<i64, &'stati
     })
 }
 
+/// Modulo 2^64, the low half of the exponent and the high half can be applied in turn.
+#[inline(never)]
+fn power(base: i64, exponent: i64) -> i64 {
+    base.wrapping_pow(exponent as u32).wrapping_mul(
+        base.wrapping_pow((exponent >> 32) as u32)
+            .wrapping_pow(1 << 16)
+            .wrapping_pow(1 << 16),
+    )
+}
+
 impl Shell<'_> {
     #[inline]
     pub(super) fn evaluate(&mut self, expression: &Arithmetic) -> Outcome<i64> {
+        if let Some(program) = &expression.program
+            && let Some(value) = self.execute_usual(program, &expression.parts)?
+        {
+            return Ok(value);
+        }
+        self.evaluate_unusual(expression)
+    }
+
+    /// Gives `None`, having done nothing, if the program needs [`execute`](Self::execute).
+    #[inline]
+    fn execute_usual(&mut self, program: &Program, parts: &[Part]) -> Outcome<Option<i64>> {
+        match program.effect {
+            Effect::None => Ok(self.peek_program(program, parts)),
+            Effect::Last => self.execute_update(program, parts),
+            Effect::Other => Ok(None),
+        }
+    }
+
+    fn execute_update(&mut self, program: &Program, parts: &[Part]) -> Outcome<Option<i64>> {
+        let Some(update) = self.peek_update(program, parts) else {
+            return Ok(None);
+        };
+        match update.key {
+            None => self.store_variable(update.name, update.stored)?,
+            Some(key) => self.assign_element(update.name, key, update.stored.into(), false)?,
+        }
+        Ok(Some(update.result))
+    }
+
+    #[inline(never)]
+    fn evaluate_unusual(&mut self, expression: &Arithmetic) -> Outcome<i64> {
         match &expression.program {
             Some(program) if !program.has_holes => self.execute(program, &[]),
             _ => {
@@ -152,6 +179,11 @@ impl Shell<'_> {
         if !self.is_on(Flag::Xtrace) {
             return self.evaluate(expression);
         }
+        self.evaluate_traced(expression)
+    }
+
+    #[cold]
+    fn evaluate_traced(&mut self, expression: &Arithmetic) -> Outcome<i64> {
         let (mut fillings, mut template) = (Fillings::new(), Buffer::default());
         self.expand_holes(&expression.parts, &mut fillings)?;
         arithmetic::write_template(&expression.parts, &mut template)?;
@@ -165,8 +197,7 @@ impl Shell<'_> {
 
     fn evaluate_filled(&mut self, expression: &Arithmetic, mut fillings: Fillings) -> Outcome<i64> {
         let changes_tokens = |filling: &Filling, program: &Program| match filling {
-            // `x-$k` becomes `x--2`.
-            Filling::Integer(number) => *number < 0 && program.text.contains_str([b'-', HOLE]),
+            Filling::Integer(number) => *number < 0 && joins_minus(program),
             other => matches!(other, Filling::Text(_)),
         };
         if let Some(program) = &expression.program
@@ -224,7 +255,10 @@ impl Shell<'_> {
             self.load_variable(&text.clone().into())
         } else {
             self.compile(text.clone())
-                .and_then(|program| self.execute(&program, &[]))
+                .and_then(|program| match self.execute_usual(&program, &[])? {
+                    Some(value) => Ok(value),
+                    None => self.execute(&program, &[]),
+                })
         };
         self.context.arithmetic_depth -= 1;
         value

@@ -1,14 +1,13 @@
 //! `bind`. There is no line editor, so it only keeps what scripts bind, until the call ends. What would need
 //! Readline's own functions, keys and settings is an error.
 
-use std::sync::Arc;
 
 use bstr::ByteSlice;
 use vbash_kernel::{ResultExt, tick};
 
 use super::flags::Flags;
 use crate::shell::{Flag, Flow, Outcome, Shell};
-use crate::text::{self, Name, NameMap, Text, show};
+use crate::text::{self, Shared, Name, NameMap, Text, show};
 
 const KEYMAPS: [&str; 8] = [
     "emacs",
@@ -30,7 +29,7 @@ enum Kind {
 
 /// By keymap and keys, with a space between them.
 #[derive(Clone, Default)]
-pub(in crate::shell) struct Bindings(Arc<NameMap<(Kind, Text)>>);
+pub(in crate::shell) struct Bindings(Shared<NameMap<(Kind, Text)>>);
 
 fn keymap(shell: &Shell, flags: &Flags) -> Outcome<&'static str> {
     let Some(name) = flags.value(b'm') else {

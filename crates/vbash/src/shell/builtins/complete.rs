@@ -1,13 +1,12 @@
 //! `complete` and `compopt`. Nothing here reads a keyboard, so they only keep what scripts register, until the call ends.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use vbash_kernel::{Error, Result};
 
 use super::{flags::Flags, invalid_identifier};
 use crate::shell::{Flow, Outcome, Shell, expand::Quoting};
-use crate::text::{self, Buffer, Name, NameMap, Text};
+use crate::text::{self, Shared, Buffer, Name, NameMap, Text};
 
 /// The actions in the order that bash runs them, with their option letters.
 pub(super) const ACTIONS: [(&str, Option<u8>); 24] = [
@@ -68,7 +67,7 @@ pub(super) struct Specification {
 }
 
 #[derive(Clone, Default)]
-pub(in crate::shell) struct Completions(Arc<NameMap<Specification>>);
+pub(in crate::shell) struct Completions(Shared<NameMap<Specification>>);
 
 fn option_index(name: &Text) -> Outcome<usize> {
     let index = OPTIONS.iter().position(|known| *name == **known);

@@ -1,11 +1,10 @@
 //! `pushd`, `popd` and `dirs`.
 
-use std::sync::Arc;
 
 use vbash_kernel::{Error, Result};
 
 use crate::shell::{Flag, Flow, Outcome, Shell, Words};
-use crate::text::{Text, parse_integer};
+use crate::text::{Shared, Text, parse_integer};
 
 /// Which of `count` entries `N`, `+N` or `-N` means.
 pub(in crate::shell) fn stack_entry(text: &[u8], count: usize) -> Option<usize> {
@@ -95,7 +94,7 @@ fn install(shell: &mut Shell, entries: &[Text], moves: bool) -> Outcome {
     if moves {
         shell.change_directory(top, shell.is_on(Flag::Physical))?;
     }
-    shell.state.records_mut().directory_stack = Arc::new(Words::copy_of(stack)?);
+    shell.state.records_mut().directory_stack = Shared::new(Words::copy_of(stack)?);
     dirs(shell, &[])
 }
 
@@ -144,7 +143,7 @@ pub(super) fn dirs(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     if let Some(operand) = request.operands.first() {
         return Err(Error::usage(format_args!("{operand}: invalid option")).into());
     } else if request.has(b'c') {
-        shell.state.records_mut().directory_stack = Arc::default();
+        shell.state.records_mut().directory_stack = Shared::default();
         return Ok(0);
     }
     let (chosen, mut lines) = (request.index(entries.len())?, Words::default());

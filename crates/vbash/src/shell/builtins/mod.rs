@@ -88,7 +88,7 @@ impl Shell<'_> {
     #[inline]
     pub(super) fn builtin(&self, name: &Name) -> Option<&'static Builtin> {
         BY_NAME
-            .get(name)
+            .recall(name)
             .copied()
             .filter(|builtin| !self.state.records.disabled_builtins.contains(&builtin.name))
             .filter(|builtin| {
@@ -109,6 +109,9 @@ impl Shell<'_> {
         (builtin.run)(self, arguments).or_else(|flow| {
             // The error may only be the trace of a signal, such as a broken pipe.
             self.die_if_signalled()?;
+            if let Flow::Return(_) | Flow::Break(_) | Flow::Continue(_) = flow {
+                return Err(flow);
+            }
             self.report_builtin_error(builtin, flow)
         })
     }

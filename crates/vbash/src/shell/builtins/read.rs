@@ -1,5 +1,6 @@
 //! `read`.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
@@ -99,8 +100,7 @@ impl Reader {
             let has_delimiter = chunk.last().copied() == self.options.until;
             if self.limit.is_none()
                 && !is_quoted
-                && !chunk.contains(&0)
-                && (self.is_raw || !chunk.contains(&b'\\'))
+                && memchr::memchr2(0, if self.is_raw { 0 } else { b'\\' }, &chunk).is_none()
             {
                 line.extend(&chunk[..chunk.len() - usize::from(has_delimiter)])?;
                 if has_delimiter && self.ends_line(shell, line)? {
@@ -139,8 +139,10 @@ fn timeout(shell: &Shell, flags: &Flags) -> Outcome<Option<Duration>> {
         seconds => Duration::try_from_secs_f64(seconds.parse().ok()?).ok(),
     };
     if !flags.has(b't') {
-        return Ok(shell
-            .plain_value("TMOUT")
+        static TMOUT: LazyLock<Name> = LazyLock::new(|| Name::short("TMOUT"));
+        let variable = shell.state.variables.changed(&TMOUT);
+        return Ok(variable
+            .and_then(|variable| variable.value.scalar())
             .as_ref()
             .and_then(parse)
             .filter(|timeout| !timeout.is_zero()));
@@ -236,11 +238,21 @@ fn distribute(
     let Some((last, others)) = names.split_last() else {
         return shell.set_result("REPLY", unquote(line.rest)?);
     };
+    let has_quotes = memchr::memchr(QUOTE, line.rest).is_some();
     line.skip_whitespace();
     for name in others {
-        shell.assign_operand(name, unquote(line.next_field())?)?;
+        assign_field(shell, name, line.next_field(), has_quotes)?;
     }
-    shell.assign_operand(last, unquote(line.remainder())?)
+    assign_field(shell, last, line.remainder(), has_quotes)
+}
+
+#[inline]
+fn assign_field(shell: &mut Shell, name: &Text, field: &[u8], has_quotes: bool) -> Outcome<()> {
+    if has_quotes || !is_identifier(name) {
+        return shell.assign_operand(name, unquote(field)?);
+    }
+    tick()?;
+    shell.assign_bytes(&name.clone().into(), field, false)
 }
 
 fn unquote(field: &[u8]) -> vbash_kernel::Result<Text> {
@@ -258,6 +270,7 @@ struct Splitter<'a> {
 }
 
 impl<'a> Splitter<'a> {
+    #[inline]
     fn skip_whitespace(&mut self) {
         while let Some((Separator::Whitespace, length)) = self.separators.at(self.rest) {
             self.rest = &self.rest[length..];

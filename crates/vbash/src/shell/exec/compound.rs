@@ -44,18 +44,22 @@ impl Shell<'_> {
                 .run_arithmetic_for(control, body)
                 .or_else(|flow| self.report("((", flow)),
             CommandKind::Case(subject, arms) => self.run_case(subject, arms),
-            CommandKind::Arithmetic(expression) => match self.run_arithmetic(expression) {
-                Ok(value) => Ok(u8::from(value == 0)),
-
-                Err(flow) => self.report("((", flow),
-            },
+            CommandKind::Arithmetic(expression) => self.run_arithmetic_command(expression),
             CommandKind::Test(test) => self.run_test(test),
             CommandKind::Define(function) => self.define_function(function),
             CommandKind::Coprocess(name, body) => self.run_coprocess(name, body),
         }
     }
 
-    #[inline]
+    /// `(( ))`
+    pub(super) fn run_arithmetic_command(&mut self, expression: &Arithmetic) -> Outcome {
+        match self.run_arithmetic(expression) {
+            Ok(value) => Ok(u8::from(value == 0)),
+            Err(flow) => self.report("((", flow),
+        }
+    }
+
+    #[inline(always)]
     fn run_arithmetic(&mut self, expression: &Arithmetic) -> Outcome<i64> {
         self.process.count_command()?;
         self.run_debug_trap()?;
@@ -63,6 +67,7 @@ impl Shell<'_> {
     }
 
     /// Runs `body` for as long as `advance` says so.
+    #[inline(never)]
     pub(super) fn run_loop(
         &mut self,
         body: &List,
@@ -113,8 +118,9 @@ impl Shell<'_> {
         Ok(Some(expanded))
     }
 
+    #[inline(never)]
     fn run_for(&mut self, head: &Iteration, body: &List) -> Outcome {
-        let (line, command) = (self.context.line, self.context.command.clone());
+        let (line, command) = (self.context.line, self.running_stage());
         let Some(mut words) = self.iteration_words(head)? else {
             return if self.is_on(Flag::Posix) {
                 Err(Flow::Exit(2))
@@ -129,7 +135,7 @@ impl Shell<'_> {
             };
             shell.context.line = line;
             if shell.is_on(Flag::Xtrace) || !shell.state.traps.is_empty() {
-                shell.context.command = command.clone();
+                shell.set_running_stage(command.clone());
                 shell.trace_iteration("for", head)?;
                 shell.run_debug_trap()?;
             }
@@ -155,6 +161,7 @@ impl Shell<'_> {
         self.assign_named(name, word, false)
     }
 
+    #[inline(never)]
     fn run_arithmetic_for(&mut self, control: &LoopControl, body: &List) -> Outcome {
         let line = self.context.line;
         let is_endless = control.condition.source.trim_ascii().is_empty();
@@ -166,17 +173,23 @@ impl Shell<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_loop_clause(&mut self, clause: &Arithmetic) -> Outcome<i64> {
         if self.state.traps.is_empty() || self.context.is_in_trap {
             return self.run_arithmetic(clause);
         }
+        self.run_visible_clause(clause)
+    }
+
+    #[inline(never)]
+    fn run_visible_clause(&mut self, clause: &Arithmetic) -> Outcome<i64> {
         self.context.loop_clause = Some(clause.source.clone());
         let value = self.run_arithmetic(clause);
         self.context.loop_clause = None;
         value
     }
 
+    #[inline(never)]
     fn run_case(&mut self, subject: &Word, arms: &[CaseArm]) -> Outcome {
         if self.is_on(Flag::Xtrace) {
             self.trace_text(&Text::concat(&[b"case ", &subject.source, b" in"])?)?;
@@ -199,7 +212,7 @@ impl Shell<'_> {
     fn arm_matches(&mut self, arm: &CaseArm, subject: &[u8]) -> Outcome<bool> {
         for pattern in &arm.patterns {
             tick()?;
-            if self.pattern(pattern, Matching::Case)?.matches(subject)? {
+            if self.matches(pattern, Matching::Case, subject)? {
                 return Ok(true);
             }
         }

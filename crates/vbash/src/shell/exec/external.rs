@@ -1,7 +1,5 @@
 //! Finds programs on `PATH`, and runs them.
 
-use std::sync::Arc;
-
 use bstr::ByteSlice;
 use vbash_kernel::{
     Environment, Errno, Error, Fd, Lease, Pid, Process, RecordedLimits, Result, ResultExt, Signal,
@@ -12,7 +10,7 @@ use vbash_toolkit::framework::path;
 use super::Afterwards;
 use crate::shell::UnknownCommands;
 use crate::shell::{Flag, Outcome, Shell, Words, expand::Matching, state::Condition};
-use crate::text::{self, Name, Text};
+use crate::text::{self, Name, Shared, Text};
 
 /// Where to look for a program.
 #[derive(Clone, Copy, PartialEq)]
@@ -135,7 +133,7 @@ impl Shell<'_> {
         let path = self.search_path(Search::Path)?;
         if path != self.state.records.hashed_path {
             let records = self.state.records_mut();
-            (records.hashed_path, records.hashed) = (path, Arc::default());
+            (records.hashed_path, records.hashed) = (path, Shared::default());
         }
         Ok(())
     }

@@ -14,6 +14,7 @@ use crate::syntax::tree::Function;
 use crate::text::{self, Charge, Name, Text};
 
 impl Shell<'_> {
+    #[inline(never)]
     pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Outcome {
         let name = &function.name;
         let old = self.state.functions.get(name);
@@ -85,6 +86,7 @@ impl Shell<'_> {
                     .run_trap_tested(Condition::Return, is_tested)
                     .map(|_| status);
             }
+            Ok(status) | Err(Flow::Return(status)) if self.state.traps.is_empty() => Ok(status),
             Ok(status) | Err(Flow::Return(status)) => {
                 self.run_trap(Condition::Return).map(|_| status)
             }
@@ -106,13 +108,18 @@ impl Shell<'_> {
     }
 
     pub(super) fn leave_call(&mut self) {
-        if let Some(call) = self.context.call.take() {
-            (self.context.source, self.context.line, self.context.call) = (
+        let Some(call) = self.context.call.take() else {
+            return;
+        };
+        let context = &mut self.context;
+        (context.source, context.line, context.call) = match Rc::try_unwrap(call) {
+            Ok(call) => (call.caller_source, call.caller_line, call.caller),
+            Err(call) => (
                 call.caller_source.clone(),
                 call.caller_line,
                 call.caller.clone(),
-            );
-        }
+            ),
+        };
     }
 
     /// Calls a function. The first of the words is its name.
@@ -191,7 +198,7 @@ impl Shell<'_> {
         let limit = self
             .state
             .variables
-            .get(&FUNCNEST)
+            .changed(&FUNCNEST)
             .and_then(|limit| text::parse_integer(&limit.value.scalar()?));
         match limit.filter(|&limit| {
             limit > 0

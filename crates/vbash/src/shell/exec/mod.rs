@@ -8,6 +8,7 @@ mod function;
 mod jobs;
 mod pipeline;
 mod redirect;
+mod running;
 mod script;
 mod select;
 mod signals;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 pub(super) use self::coprocess::Coprocess;
 pub(super) use self::external::Search;
 pub(super) use self::jobs::{Job, Jobs};
+pub(super) use self::running::{HeldPipelines, Stage};
 pub(super) use self::script::Reading;
 pub(super) use self::simple::ArrayArgument;
 pub(super) use self::timing::format_seconds;
@@ -114,7 +116,7 @@ impl Shell<'_> {
                 commands,
                 negated: false,
                 timed: None,
-            } if commands.len() == 1 => self.run_stage(commands, 0, afterwards)?,
+            } if commands.len() == 1 => self.run_stage_inline(commands, 0, afterwards)?,
             Pipeline { negated: true, .. }
                 if self.is_on(Flag::Errexit) || self.is_on(Flag::Posix) =>
             {
@@ -133,6 +135,7 @@ impl Shell<'_> {
             self.run_signal_traps()?;
         }
         if status != 0
+            && !self.context.is_tested
             && !pipeline.negated
             && !matches!(&*pipeline.commands, [command] if is_transparent(command))
         {
@@ -148,6 +151,7 @@ impl Shell<'_> {
         Ok(status)
     }
 
+    #[inline(never)]
     fn react_to_failure(
         &mut self,
         status: u8,
@@ -177,8 +181,17 @@ impl Shell<'_> {
     }
 
     /// Runs one command of a pipeline in this process.
-    #[inline]
     fn run_stage(
+        &mut self,
+        commands: &Arc<[Command]>,
+        index: usize,
+        afterwards: Afterwards,
+    ) -> Outcome {
+        self.run_stage_inline(commands, index, afterwards)
+    }
+
+    #[inline(always)]
+    fn run_stage_inline(
         &mut self,
         commands: &Arc<[Command]>,
         index: usize,
@@ -188,20 +201,15 @@ impl Shell<'_> {
         self.note_command(commands, index);
         let status = self.run_command(command, afterwards)?;
         if !is_transparent(command) {
-            self.context.pipe_status.clear();
-            self.context.pipe_status.push(status);
+            match &mut *self.context.pipe_status {
+                [only] => *only = status,
+                _ => self.context.pipe_status = smallvec::smallvec![status],
+            }
         }
         Ok(status)
     }
 
-    /// Keeps `BASH_COMMAND` up to date.
-    #[inline]
-    fn note_command(&mut self, commands: &Arc<[Command]>, index: usize) {
-        if !self.context.is_in_trap {
-            self.context.command = Some((commands.clone(), index));
-        }
-    }
-
+    #[inline(always)]
     fn run_command(&mut self, command: &Command, afterwards: Afterwards) -> Outcome {
         self.context.line = command.line;
         let open_substitutions = self.substitution_fds.len();
@@ -209,6 +217,10 @@ impl Shell<'_> {
             CommandKind::Simple(simple) if command.redirects.is_empty() => {
                 self.run_simple(simple, &[], afterwards)
             }
+            CommandKind::Arithmetic(expression) if command.redirects.is_empty() => {
+                self.run_arithmetic_command(expression)
+            }
+            CommandKind::Test(test) if command.redirects.is_empty() => self.run_test(test),
             CommandKind::Simple(simple) => self.delaying_exit_trap(|shell| {
                 shell.run_simple(simple, &command.redirects, afterwards)
             }),
@@ -225,6 +237,7 @@ impl Shell<'_> {
 
     /// Runs a simple command that has redirections. If a failure within it ends the shell, the `EXIT` trap runs as if
     /// this command had failed: without those redirections, and outside the functions that it called.
+    #[inline(never)]
     fn delaying_exit_trap(&mut self, run: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         let was_redirected = std::mem::replace(&mut self.context.is_in_redirected_command, true);
         let caller = self.context.call.clone();
@@ -237,6 +250,7 @@ impl Shell<'_> {
         outcome
     }
 
+    #[inline(never)]
     fn run_redirected(&mut self, command: &Command, afterwards: Afterwards) -> Outcome {
         let had_own_input = self.context.has_own_input;
         let outcome = self.with_redirections(&command.redirects, |shell| {

@@ -26,6 +26,7 @@ fn ambiguous(source: &Text) -> Flow {
 
 impl Shell<'_> {
     /// Runs `body` with the redirections in place. Gives `None`, after reporting why, if one of them fails.
+    #[inline(never)]
     pub(super) fn with_redirections(
         &mut self,
         redirects: &[Redirect],

@@ -130,6 +130,7 @@ impl Shell<'_> {
                     1
                 }
             };
+            self.release_pipelines();
             self.state.status = status;
             if self.is_on(Flag::Onecmd)
                 && reading == Reading::Script

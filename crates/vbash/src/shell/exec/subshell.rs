@@ -23,9 +23,11 @@ impl Fork {
 }
 
 impl Shell<'_> {
-    fn fork(&self) -> Fork {
+    fn fork(&mut self) -> Fork {
+        self.state.variables.share_exports();
         let (mut state, mut context) = (self.state.clone(), self.context.clone());
         state.random = None;
+        context.command = self.running_stage();
         context.subshell_depth += 1;
         context.subshell_level += 1;
         context.is_in_redirected_command = false;
@@ -85,6 +87,7 @@ impl Shell<'_> {
     }
 
     /// `( list )`
+    #[inline(never)]
     pub(super) fn run_parenthesized(&mut self, list: &List, afterwards: Afterwards) -> Outcome {
         let body = |shell: &mut Shell| {
             shell.context.loop_depth = 0;

@@ -1,8 +1,8 @@
 //! `[[ ]]`.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use vbash_kernel::{ResultExt, tick};
+use vbash_kernel::{ResultExt, tick, tick_bytes};
 use vbash_system::scripting;
 use vbash_toolkit::regex;
 
@@ -13,8 +13,8 @@ use crate::shell::{
     expand::Matching,
     variables::{Reach, Value},
 };
-use crate::syntax::tree::{Connector, Test, Word};
-use crate::text::{Name, Text};
+use crate::syntax::tree::{Comparison, Connector, Test, Word};
+use crate::text::{Name, Shared, Text};
 
 /// The status of a test whose regular expression is malformed.
 const BAD_REGEX: u8 = 2;
@@ -29,6 +29,42 @@ impl Shell<'_> {
     /// `is_negated` is only for `set -x` to show.
     fn test(&mut self, test: &Test, is_negated: bool) -> Outcome {
         tick()?;
+        match self.peek_test(test) {
+            Some(holds) => Ok(u8::from(!holds)),
+            None => self.test_in_full(test, is_negated),
+        }
+    }
+
+    /// The result of a usual test of strings or numbers, found without changing anything.
+    #[inline]
+    fn peek_test(&self, test: &Test) -> Option<bool> {
+        if self.is_on(Flag::Xtrace) {
+            return None;
+        }
+        match test {
+            Test::Unary(letter @ (b'n' | b'z'), operand) => {
+                let is_empty = self.peek_unsplit(&operand.parts)?.is_empty();
+                Some(is_empty == (*letter == b'z'))
+            }
+            Test::Numeric(left, operator, right) => {
+                let left = self.peek_unsplit(&left.parts)?.to_integer()?;
+                let right = self.peek_unsplit(&right.parts)?.to_integer()?;
+                Some(Comparison::parse(operator.as_bytes())?.holds(left, right))
+            }
+            Test::Pattern(left, operator, right) if !self.is_on(Flag::Nocasematch) => {
+                let affix = self.peek_affix(right)?;
+                let left = self.peek_unsplit(&left.parts)?;
+                let mut digits = itoa::Buffer::new();
+                let left = left.bytes(&mut digits);
+                tick_bytes(left.len()).ok()?;
+                Some(affix.matches(left) == (*operator != "!="))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    fn test_in_full(&mut self, test: &Test, is_negated: bool) -> Outcome {
         let holds = match test {
             Test::Not(inner) => self.test(inner, true)? != 0,
             Test::Group(inner) => return self.test(inner, false),
@@ -126,17 +162,10 @@ impl Shell<'_> {
         operator: &str,
         right: &Operand,
     ) -> Outcome<bool> {
-        let order = self
-            .evaluate_operand(left)?
-            .cmp(&self.evaluate_operand(right)?);
-        Ok(match operator {
-            "-eq" => order.is_eq(),
-            "-ne" => order.is_ne(),
-            "-lt" => order.is_lt(),
-            "-le" => order.is_le(),
-            "-gt" => order.is_gt(),
-            _ => order.is_ge(),
-        })
+        let left = self.evaluate_operand(left)?;
+        let right = self.evaluate_operand(right)?;
+        let comparison = Comparison::parse(operator.as_bytes());
+        Ok(comparison.is_some_and(|comparison| comparison.holds(left, right)))
     }
 
     fn match_regex(&mut self, text: &[u8], pattern: &[u8]) -> Outcome {
@@ -157,7 +186,7 @@ impl Shell<'_> {
         self.state
             .variables
             .entry(&BASH_REMATCH, Reach::Global)?
-            .value = Value::Indexed(Arc::new(groups.into()));
+            .value = Value::Indexed(Shared::new(groups.into()));
         Ok(status)
     }
 }

@@ -45,12 +45,20 @@ impl Shell<'_> {
     }
 
     /// Tells whether the coming command is to be run, which under `extdebug` the trap decides.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run_debug_trap(&mut self) -> Outcome<bool> {
         if self.state.traps.is_empty() {
             return Ok(true);
         }
+        self.run_debug_trap_if_set()
+    }
+
+    #[inline(never)]
+    fn run_debug_trap_if_set(&mut self) -> Outcome<bool> {
         let is_first = std::mem::take(&mut self.has_untried_debug_trap);
+        if self.state.traps.get(Condition::Debug).is_none() {
+            return Ok(true);
+        }
         let outcome = self.run_trap(Condition::Debug);
         let may_run = match outcome {
             Ok(_) if !self.is_on(Flag::Extdebug) => Ok(true),

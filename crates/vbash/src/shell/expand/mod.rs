@@ -6,12 +6,14 @@ mod operators;
 mod parameter;
 mod pathname;
 mod pattern;
+mod peek;
 mod prompt;
 mod quote;
 mod separators;
 mod slice;
 mod substitution;
 mod transform;
+mod unsplit;
 
 use vbash_kernel::tick;
 
@@ -19,6 +21,7 @@ use self::fields::{Fields, Purpose};
 pub(super) use self::operators::{change_case, characters};
 pub(crate) use self::pattern::CompiledPattern;
 pub(super) use self::pattern::Matching;
+pub(super) use self::peek::Piece;
 pub(super) use self::quote::Quoting;
 pub(crate) use self::quote::decode_ansi_c;
 pub(super) use self::separators::{Separator, Separators};
@@ -38,25 +41,41 @@ enum Within {
     Quotes,
 }
 
+/// Whether a word is one value that exists as a string already, and so is better shared than copied.
+pub(super) fn is_whole_value(parts: &[Part]) -> bool {
+    let parts = match parts {
+        [Part::DoubleQuoted(inner)] => inner,
+        _ => parts,
+    };
+    matches!(parts, [Part::Variable(_) | Part::Command(_)])
+}
+
 impl Shell<'_> {
     /// Applies every expansion to a word, and appends the fields that result.
     #[inline]
     pub(super) fn expand_word(&mut self, word: &Word, output: &mut Words) -> Outcome<()> {
-        match (&word.constant, &word.braces) {
-            (Some(constant), _) => Ok(output.push(constant.clone())?),
-            (_, Some(braces)) if self.is_on(Flag::Braceexpand) => {
-                self.expand_braces(braces, output)
-            }
+        match &word.constant {
+            Some(constant) => Ok(output.push(constant.clone())?),
+            None => self.expand_varying_word(word, output),
+        }
+    }
+
+    fn expand_varying_word(&mut self, word: &Word, output: &mut Words) -> Outcome<()> {
+        if let Some(field) = self.peek_field(word) {
+            return Ok(output.push(field.to_text()?)?);
+        }
+        match &word.braces {
+            Some(braces) if self.is_on(Flag::Braceexpand) => self.expand_braces(braces, output),
             _ => self.expand_to_fields(&word.parts, output),
         }
     }
 
+    #[inline(never)]
     fn expand_to_fields(&mut self, parts: &[Part], output: &mut Words) -> Outcome<()> {
         if let [Part::DoubleQuoted(inner)] = parts
-            && let [Part::Variable(name)] = &**inner
-            && let Some(value) = self.state.variables.plain_scalar(name)
+            && inner.iter().all(|part| self.is_single(part))
         {
-            return Ok(output.push(value)?);
+            return Ok(output.push(self.join_parts(parts)?)?);
         }
         let mut fields = Fields::new(Purpose::Split(output), self.scratch.buffers.take());
         self.expand_parts(parts, Within::Word, &mut fields)?;
@@ -68,23 +87,27 @@ impl Shell<'_> {
     /// Expands a word without splitting or globbing it.
     #[inline]
     pub(super) fn expand_word_to_text(&mut self, word: &Word) -> Outcome<Text> {
-        word.constant
-            .clone()
-            .map_or_else(|| self.expand_to_text(&word.parts), Ok)
+        match &word.constant {
+            Some(constant) => Ok(constant.clone()),
+            None => self.expand_to_text(&word.parts),
+        }
     }
 
+    #[inline]
     pub(super) fn expand_to_text(&mut self, parts: &[Part]) -> Outcome<Text> {
+        match self.peek_unsplit(parts) {
+            Some(piece) => Ok(piece.to_text()?),
+            None => self.join_parts(parts),
+        }
+    }
+
+    /// The same for parts that cannot be peeked at.
+    pub(super) fn join_parts(&mut self, parts: &[Part]) -> Outcome<Text> {
         match parts {
-            [] => Ok(Text::EMPTY),
-            [Part::Literal(text) | Part::SingleQuoted(text)] => Ok(text.clone()),
             [Part::Variable(name)] => self.required_scalar(name),
             [Part::Command(list)] => self.substitute_command(list),
-            [Part::DoubleQuoted(inner)]
-                if matches!(**inner, [Part::Variable(_) | Part::Command(_)]) =>
-            {
-                self.expand_to_text(inner)
-            }
-            _ => self.expand_for(Purpose::Text, parts, Within::Word),
+            [Part::DoubleQuoted(inner)] if is_whole_value(parts) => self.join_parts(inner),
+            _ => self.build_text(|shell, text| shell.write_unsplit(parts, text)),
         }
     }
 
@@ -163,10 +186,14 @@ impl Shell<'_> {
                     self.add_literal(b"]", within, fields)?;
                     continue;
                 }
-                Part::Parameter(expansion) => {
-                    self.expand_parameter(expansion, within, fields)?;
-                    continue;
-                }
+                Part::Parameter(expansion) => match self.peek(part) {
+                    // Whether an empty value makes a field depends on its operator.
+                    Some(piece) if !piece.is_empty() => piece.to_text()?,
+                    _ => {
+                        self.expand_parameter(expansion, within, fields)?;
+                        continue;
+                    }
+                },
                 Part::Process { reads_output, body } => {
                     fields.add_quoted(&self.substitute_process(*reads_output, body)?)?;
                     continue;

@@ -130,6 +130,23 @@ impl Shell<'_> {
         }
     }
 
+    /// Whether a pattern of `case` or `[[ ]]` matches the whole of `text`.
+    #[inline]
+    pub(in crate::shell) fn matches(
+        &mut self,
+        word: &PatternWord,
+        matching: Matching,
+        text: &[u8],
+    ) -> Outcome<bool> {
+        if !self.is_on(Flag::Nocasematch)
+            && let Some(affix) = self.peek_affix(word)
+        {
+            vbash_kernel::tick_bytes(text.len())?;
+            return Ok(affix.matches(text));
+        }
+        Ok(self.pattern(word, matching)?.matches(text)?)
+    }
+
     pub(in crate::shell) fn pattern_from_text(
         &mut self,
         text: Text,

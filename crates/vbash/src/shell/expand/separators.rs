@@ -4,13 +4,17 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 
-use crate::shell::{Outcome, Shell};
+use crate::shell::{Outcome, Shell, variables::Value};
 use crate::text::{Name, Text};
+
+static IFS: LazyLock<Name> = LazyLock::new(|| Name::short("IFS"));
+const USUAL: Text = Text::short(b" \t\n");
 
 #[derive(Clone)]
 pub(in crate::shell) struct Separators {
     text: Text,
-    ascii: u128,
+    /// One bit for each byte that may start one.
+    starts: [u64; 4],
     /// Whether some are not ASCII, and if so whether characters are UTF-8.
     wide: Option<bool>,
 }
@@ -26,7 +30,7 @@ impl Separators {
     pub fn none() -> Self {
         Self {
             text: Text::EMPTY,
-            ascii: 0,
+            starts: [0; 4],
             wide: None,
         }
     }
@@ -43,20 +47,28 @@ impl Separators {
         }
     }
 
-    /// The separator that `text` starts with, and its length.
     #[inline]
+    pub fn may_start_with(&self, byte: u8) -> bool {
+        self.starts[usize::from(byte / 64)] >> (byte % 64) & 1 != 0
+    }
+
+    /// The separator that `text` starts with, and its length.
+    #[inline(always)]
     pub fn at(&self, text: &[u8]) -> Option<(Separator, usize)> {
         match *text.first()? {
-            byte @ 0..=127 if self.ascii >> byte & 1 == 0 => None,
+            byte if !self.may_start_with(byte) => None,
             b' ' | b'\t'..=b'\r' => Some((Separator::Whitespace, 1)),
             0..=127 => Some((Separator::Other, 1)),
-            _ => {
-                let character = &text[..self.character_length(text)];
-                let is_whole = character.len() > 1 || !self.wide? || !self.text.is_utf8();
-                (is_whole && self.text.contains_str(character))
-                    .then_some((Separator::Other, character.len()))
-            }
+            _ => self.wide_at(text),
         }
+    }
+
+    #[cold]
+    fn wide_at(&self, text: &[u8]) -> Option<(Separator, usize)> {
+        let character = &text[..self.character_length(text)];
+        let is_whole = character.len() > 1 || !self.wide? || !self.text.is_utf8();
+        (is_whole && self.text.contains_str(character))
+            .then_some((Separator::Other, character.len()))
     }
 
     /// The first separator in `text`: where it starts, its kind and its length.
@@ -70,17 +82,37 @@ impl Separators {
 }
 
 impl Shell<'_> {
+    /// Whether `IFS` surely holds nothing but blanks and control characters.
+    #[inline]
+    pub(super) fn has_usual_separators(&self) -> bool {
+        match self.state.variables.changed(&IFS) {
+            None => true,
+            Some(variable) => match &variable.value {
+                Value::Text(text) => {
+                    text.len() <= 8 && text.iter().all(|&byte| byte <= b' ') && !variable.is_reference()
+                }
+                _ => false,
+            },
+        }
+    }
+
     pub(in crate::shell) fn separators(&mut self) -> Outcome<Separators> {
-        static IFS: LazyLock<Name> = LazyLock::new(|| Name::short("IFS"));
-        let text = self.scalar(&IFS)?.unwrap_or(Text::short(b" \t\n"));
+        let text = match self.state.variables.changed(&IFS) {
+            None => USUAL,
+            Some(variable) => match &variable.value {
+                Value::Text(text) if !variable.is_reference() => text.clone(),
+                _ => self.scalar(&IFS)?.unwrap_or(USUAL),
+            },
+        };
         vbash_kernel::tick_bytes(text.len())?;
-        let ascii = text
-            .iter()
-            .filter(|byte| byte.is_ascii())
-            .fold(0, |bits, byte| bits | 1 << byte);
+        let mut starts = [0; 4];
+        for &byte in text.iter() {
+            starts[usize::from(byte / 64)] |= 1 << (byte % 64);
+        }
+        let is_wide = starts[2] | starts[3] != 0;
         Ok(Separators {
-            ascii,
-            wide: (!text.is_ascii()).then(|| self.is_utf8()),
+            starts,
+            wide: is_wide.then(|| self.is_utf8()),
             text,
         })
     }

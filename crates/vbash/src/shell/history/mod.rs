@@ -4,13 +4,12 @@ mod expansion;
 mod file;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use bstr::ByteSlice;
 use vbash_kernel::{Result, ResultExt, Timestamp, tick};
 
 use super::{Flag, Outcome, Shell, expand::Matching};
-use crate::text::{self, Buffer, ChargedVec, Text, parse_integer};
+use crate::text::{self, Shared, Buffer, ChargedVec, Text, parse_integer};
 
 const DEFAULT_SIZE: i64 = 500;
 /// After these, a line break within a command needs no semicolon in its place.
@@ -24,7 +23,7 @@ pub(super) struct Entry {
 
 #[derive(Clone, Default)]
 pub(super) struct History {
-    entries: Arc<ChargedVec<Entry>>,
+    entries: Shared<ChargedVec<Entry>>,
     /// How many entries `HISTSIZE` has pushed out. The others keep their numbers.
     dropped: usize,
     /// How many of the newest entries `history -a` has yet to write.

@@ -14,13 +14,13 @@ pub(crate) use self::saved::{SavedShell, SavedShellV1};
 pub(super) use self::traps::{Condition, Trap, Traps};
 use super::{Arguments, Context, Jobs, Origin, Shell, Words, variables::Variables};
 use crate::syntax::{Input, tree::Function};
-use crate::text::{Census, Charge, NameMap, Text};
+use crate::text::{Census, Charge, NameMap, Shared, Text};
 
 #[derive(Clone)]
 pub(crate) struct State {
     pub(super) variables: Variables,
-    pub(super) functions: Arc<NameMap<Definition>>,
-    pub(super) aliases: Arc<NameMap<Text>>,
+    pub(super) functions: Shared<NameMap<Definition>>,
+    pub(super) aliases: Shared<NameMap<Text>>,
     pub(super) options: Options,
     pub(super) traps: Traps,
     pub(super) records: Arc<Records>,
@@ -59,9 +59,9 @@ pub(super) struct Records {
     /// The working folder, by the name that it was reached by.
     pub directory: Text,
     /// What `pushd` has saved, newest first.
-    pub directory_stack: Arc<Words>,
+    pub directory_stack: Shared<Words>,
     /// Where commands were found, and how often they were run from there.
-    pub hashed: Arc<NameMap<(Text, u32)>>,
+    pub hashed: Shared<NameMap<(Text, u32)>>,
     /// The `PATH` that they were found on.
     pub hashed_path: Text,
     pub disabled_builtins: Vec<&'static str>,
@@ -86,8 +86,8 @@ impl State {
     pub(crate) fn new(environment: Environment) -> Self {
         Self {
             variables: Variables::default(),
-            functions: Arc::default(),
-            aliases: Arc::default(),
+            functions: Shared::default(),
+            aliases: Shared::default(),
             options: Options::default(),
             traps: Traps::default(),
             records: Arc::default(),

@@ -222,8 +222,8 @@ impl<S: StoredText> SavedParts<S> {
         }
         Ok(Records {
             directory: self.directory.restore(shared)?,
-            directory_stack: Arc::new(directory_stack),
-            hashed: Arc::new(hashed),
+            directory_stack: text::Shared::new(directory_stack),
+            hashed: text::Shared::new(hashed),
             hashed_path: self.hashed_path.restore(shared)?,
             disabled_builtins: builtin_names()
                 .filter(|name| self.disabled_builtins.iter().any(|off| off == name))

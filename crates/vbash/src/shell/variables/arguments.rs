@@ -4,7 +4,7 @@ use vbash_kernel::{Result, tick};
 
 use super::Value;
 use crate::shell::{Arguments, Flag, Shell, Words};
-use crate::text::Text;
+use crate::text::{Shared, Text};
 
 impl Shell<'_> {
     /// Notes the script's arguments, as they are when they are first needed.
@@ -46,6 +46,6 @@ impl Shell<'_> {
             tick()?;
             values.push(argument.clone())?;
         }
-        Ok(Value::Indexed(std::sync::Arc::new(values.into())))
+        Ok(Value::Indexed(Shared::new(values.into())))
     }
 }

@@ -14,6 +14,16 @@ pub(in crate::shell) struct Item {
     pub value: Text,
 }
 
+impl Item {
+    fn plain(value: Text) -> Self {
+        Self {
+            key: None,
+            append: false,
+            value,
+        }
+    }
+}
+
 impl Shell<'_> {
     /// The place that a list is assigned to.
     pub(in crate::shell) fn locate_array(&mut self, name: &Name) -> Outcome<Place> {
@@ -24,6 +34,39 @@ impl Shell<'_> {
                 place.name
             ))),
         }
+    }
+
+    /// `name+=( words )`. Gives false, having done nothing, unless it is a plain indexed array and no word has a key.
+    pub(super) fn append_words(&mut self, name: &Name, items: &[ArrayItem]) -> Outcome<bool> {
+        let next_index = |shell: &mut Self| match shell.state.variables.plain_array_mut(name)? {
+            array @ Value::Indexed(_) => Some(array.next_index()),
+            _ => None,
+        };
+        let is_plain = |item: &ArrayItem| matches!(item, ArrayItem::Plain(_));
+        if !items.iter().all(is_plain) || next_index(self).is_none() {
+            return Ok(false);
+        }
+        let mut words = self.scratch.words.take();
+        for item in items {
+            if let ArrayItem::Plain(word) = item {
+                self.expand_word(word, &mut words)?;
+            }
+        }
+        // The expansions may have added elements, and the indices may be about to wrap.
+        match next_index(self).filter(|next| (0..i64::MAX / 2).contains(next)) {
+            Some(next) => {
+                for (index, word) in (next..).zip(words.drain(..)) {
+                    vbash_kernel::tick()?;
+                    self.assign_element(name, Key::Index(index), word, false)?;
+                }
+            }
+            None => {
+                let items = ArrayValue::collect(words.drain(..).map(Item::plain))?;
+                self.assign_array(&Place::new(name, Reach::Visible), items, true)?;
+            }
+        }
+        self.scratch.words.give(words);
+        Ok(true)
     }
 
     pub(in crate::shell) fn expand_array(
@@ -73,13 +116,7 @@ impl Shell<'_> {
                 }
             }
             expanded.reserve(words.len())?;
-            words.drain(..).try_for_each(|value| {
-                expanded.push(Item {
-                    key: None,
-                    append: false,
-                    value,
-                })
-            })?;
+            words.drain(..).try_for_each(|value| expanded.push(Item::plain(value)))?;
         }
         self.scratch.words.give(words);
         Ok(expanded)
@@ -183,6 +220,10 @@ impl Shell<'_> {
                     false,
                 );
             }
+            if place.reach == Reach::Visible {
+                self.assign_element(&place.name, key, item.value, item.append)?;
+                continue;
+            }
             element.key = Some(key);
             self.assign(&element, item.value, item.append)?;
         }
@@ -196,11 +237,7 @@ impl Shell<'_> {
         elements: impl IntoIterator<Item = Text>,
     ) -> Outcome<()> {
         let place = self.locate_array(name)?;
-        let items = elements.into_iter().map(|value| Item {
-            key: None,
-            append: false,
-            value,
-        });
+        let items = elements.into_iter().map(Item::plain);
         self.assign_array(&place, ArrayValue::collect(items)?, false)
     }
 }

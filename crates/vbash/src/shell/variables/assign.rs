@@ -1,13 +1,23 @@
 //! Assigning to variables and elements.
 
 use super::{Attributes, Key, Place, Reach, Subscript, Value, Variable, split_reference};
-use crate::shell::{Flag, Flow, Outcome, Shell, expand::change_case};
-use crate::syntax::tree::{AssignedValue, Assignment, CaseChange, Part};
+use crate::shell::{Flag, Flow, Outcome, Shell, arithmetic::Selector, expand::change_case};
+use crate::syntax::tree::{AssignedValue, Assignment, CaseChange};
 use crate::text::{self, Name, Text};
 
 impl Shell<'_> {
     /// Performs an assignment that stands alone as a command.
+    #[inline]
     pub(in crate::shell) fn run_assignment(&mut self, assignment: &Assignment) -> Outcome<()> {
+        match (&assignment.value, &assignment.subscript) {
+            (AssignedValue::Scalar(parts), None) if !self.is_on(Flag::Xtrace) => {
+                self.assign_word(&assignment.name, parts, assignment.append)
+            }
+            _ => self.run_other_assignment(assignment),
+        }
+    }
+
+    fn run_other_assignment(&mut self, assignment: &Assignment) -> Outcome<()> {
         let Assignment {
             name,
             subscript,
@@ -25,6 +35,9 @@ impl Shell<'_> {
             }
             AssignedValue::Array(items) => {
                 self.trace_text(&assignment.source)?;
+                if *append && self.append_words(name, items)? {
+                    return Ok(());
+                }
                 let place = self.locate_array(name)?;
                 let is_associative = self
                     .variable_at(&place)
@@ -33,17 +46,14 @@ impl Shell<'_> {
                 return self.assign_array(&place, items, *append);
             }
         };
-        if let ([Part::Arithmetic(expression)], None, false, false) =
-            (&**parts, subscript, append, self.is_on(Flag::Xtrace))
-        {
-            let number = self.evaluate(expression)?;
-            return self.assign_integer(name, number);
-        }
         let value = self.expand_to_text(parts)?;
         self.trace_assignment(assignment, &value)?;
         let Some(subscript) = subscript else {
             return self.assign_named(name, value, *append);
         };
+        if let Some(key) = self.peek_key(name, Selector::Written(subscript)) {
+            return self.assign_element(name, key, value, *append);
+        }
         if subscript.source.is_empty() {
             return Err(Flow::complaint(format_args!(
                 "{}: bad array subscript",
@@ -65,27 +75,73 @@ impl Shell<'_> {
         self.assign(&place, value, *append)
     }
 
-    #[inline]
-    pub(in crate::shell) fn assign_integer(&mut self, name: &Name, number: i64) -> Outcome<()> {
-        if !self.is_on(Flag::Allexport)
-            && let Some(value) = self.state.variables.plain_mut(name)
-        {
-            *value = Value::Integer(number);
-            return Ok(());
+    /// The visible variable, if assigning it takes nothing but storing the value.
+    #[inline(always)]
+    pub(super) fn plain_mut(&mut self, name: &Name) -> Option<&mut Value> {
+        if self.is_on(Flag::Allexport) {
+            return None;
         }
-        self.assign_named(name, number.into(), false)
+        self.state.variables.scalar_mut(name, Attributes::NONE)
     }
 
+    #[inline]
+    pub(in crate::shell) fn assign_integer(&mut self, name: &Name, number: i64) -> Outcome<()> {
+        match self.plain_mut(name) {
+            Some(Value::Integer(old)) => *old = number,
+            Some(value) => *value = Value::Integer(number),
+            None => self.assign_with_attributes(name, number.into(), false)?,
+        }
+        Ok(())
+    }
+
+    #[inline]
     pub(in crate::shell) fn assign_named(
         &mut self,
         name: &Name,
         text: Text,
         append: bool,
     ) -> Outcome<()> {
+        match self.plain_mut(name) {
+            Some(value) => Ok(store(value, text, append)?),
+            None => self.assign_with_attributes(name, text, append),
+        }
+    }
+
+    /// Assigns to an element of the visible array, which is no reference.
+    #[inline]
+    pub(in crate::shell) fn assign_element(
+        &mut self,
+        name: &Name,
+        key: Key,
+        text: Text,
+        append: bool,
+    ) -> Outcome<()> {
+        if let Some(array) = self.state.variables.plain_array_mut(name) {
+            return Ok(store_element(array, &key, text, append)?);
+        }
+        let place = Place {
+            key: Some(key),
+            ..Place::new(name, Reach::Visible)
+        };
+        self.assign(&place, text, append)
+    }
+
+    #[inline(never)]
+    fn assign_with_attributes(&mut self, name: &Name, text: Text, append: bool) -> Outcome<()> {
         if !self.is_on(Flag::Allexport)
-            && let Some(value) = self.state.variables.plain_mut(name)
+            && let Some(value) = self.state.variables.scalar_mut(name, Attributes::INTEGER)
+            && !super::settings::is_watched(name)
+            && let Some(number) = text::plain_integer(&text)
         {
-            return Ok(store(value, text, append)?);
+            let old = match value {
+                _ if !append => Some(0),
+                Value::Text(old) => text::plain_integer(old),
+                _ => None,
+            };
+            if let Some(old) = old {
+                *value = Value::Text(old.wrapping_add(number).into());
+                return Ok(());
+            }
         }
         // A local reference assigns past the variables of the functions that its own has called.
         let place = self.locate_in(name, Reach::Outward(u32::MAX), None)?;
@@ -152,15 +208,13 @@ impl Shell<'_> {
         } else {
             variable.make_array(false)?;
             variable.attributes.set(Attributes::UNASSIGNED, false);
-            text::check_room_to_keep()?;
-            match (
-                place.key.as_ref().unwrap_or(&variable.value.first_key()),
-                append,
-            ) {
-                (key, true) => variable
-                    .value
-                    .update_element(key, |element| element.append(&text))?,
-                (key, false) => variable.value.set_element(key, text)?,
+            let array = &mut variable.value;
+            match &place.key {
+                Some(key) => store_element(array, key, text, append)?,
+                None => {
+ let key = array.first_key();
+ store_element(array, &key, text, append)?
+}
             }
         }
         self.react_to_change(&place.name)
@@ -229,6 +283,21 @@ impl Shell<'_> {
             variable.attributes.set(Attributes::EXPORTED, true);
         }
         Ok(variable)
+    }
+}
+
+#[inline]
+fn store_element(
+    array: &mut Value,
+    key: &Key,
+    text: Text,
+    append: bool,
+) -> vbash_kernel::Result<()> {
+    text::check_room_to_keep()?;
+    if append {
+        array.update_element(key, |element| element.append(&text))
+    } else {
+        array.set_element(key, text)
     }
 }
 

@@ -1,7 +1,5 @@
 //! The environment that the shell hands to the programs that it runs.
 
-use std::sync::Arc;
-
 use vbash_kernel::{Environment, Result};
 
 use super::{Attributes, Value, special::Special};
@@ -72,16 +70,19 @@ impl State {
 
 impl Shell<'_> {
     pub(in crate::shell) fn environment(&mut self) -> Result<Environment> {
-        let exports = match self.state.variables.exports.take() {
-            Some(exports) => exports,
-            None => Arc::new(self.state.exports()?),
-        };
-        Ok(self
-            .state
-            .variables
-            .exports
-            .insert(exports)
-            .environment
-            .clone())
+        let shared = self.state.variables.exports.as_ref();
+        if let Some(exports) = shared.and_then(|shared| shared.get()) {
+            return Ok(exports.environment.clone());
+        }
+        let exports = self.state.exports()?;
+        // A subshell's options may differ from its parent's with no variable changed.
+        let lists_options = |name| exports.environment.get(name).is_some();
+        if lists_options("SHELLOPTS") || lists_options("BASHOPTS") {
+            self.state.variables.forget_exports();
+        }
+        let environment = exports.environment.clone();
+        let shared = self.state.variables.exports.get_or_insert_default();
+        shared.get_or_init(|| exports);
+        Ok(environment)
     }
 }

@@ -13,13 +13,14 @@ mod operand;
 mod place;
 mod reference;
 mod saved;
+mod scalar;
 mod scope;
 mod settings;
 mod special;
 mod temporary;
 mod value;
 
-use std::sync::Arc;
+use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 use vbash_kernel::Result;
@@ -31,7 +32,7 @@ pub(super) use self::saved::SavedVariable;
 use self::scope::Scope;
 pub(super) use self::scope::ScopeKind;
 pub(super) use self::value::{Attributes, Key, Value, Variable};
-use crate::text::{self, Census, Charge, Name, NameMap, Text, TryClone};
+use crate::text::{self, Census, Charge, Name, NameMap, Shared, Text, TryClone};
 
 /// What a local variable costs besides its value.
 const BINDING_BYTES: usize = 160;
@@ -49,9 +50,9 @@ pub(super) enum Reach {
 
 #[derive(Clone, Default)]
 pub(super) struct Variables {
-    store: Arc<Store>,
-    /// The environment of the last command that was run, while it is still right.
-    exports: Option<Arc<Exports>>,
+    store: Shared<Store>,
+    /// The environment for commands, while it is still right. A subshell may be the one that fills it in.
+    exports: Option<Shared<OnceLock<Exports>>>,
 }
 
 #[derive(Clone, Default)]
@@ -92,17 +93,29 @@ fn position(bindings: &[Variable], reach: Reach) -> Option<usize> {
     }
 }
 
+#[inline(never)]
+fn default_variable(name: &Name) -> Option<&'static Variable> {
+    special::DEFAULTS.get(name)
+}
+
 impl Variables {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, name: &Name) -> Option<&Variable> {
-        match self.store.table.get(name) {
+        match self.store.table.recall(name) {
             Some(bindings) => bindings.last(),
-            None => special::DEFAULTS.get(name),
+            None => default_variable(name),
         }
     }
 
+    /// The visible variable, unless it is as every shell starts with it. This is for the names that the shell itself
+    /// consults: threads share those, so they must not remember a bucket.
+    #[inline]
+    pub fn changed(&self, name: &Name) -> Option<&Variable> {
+        self.store.table.get(name)?.last()
+    }
+
     pub fn get_in(&self, name: &Name, reach: Reach) -> Option<&Variable> {
-        match self.store.table.get(name) {
+        match self.store.table.recall(name) {
             Some(bindings) => bindings.get(position(bindings, reach)?),
             None => special::DEFAULTS
                 .get(name)
@@ -127,18 +140,32 @@ impl Variables {
         }
     }
 
-    /// The visible variable, if it is a scalar with no attribute that bears on assigning it.
-    #[inline]
-    pub fn plain_mut(&mut self, name: &Name) -> Option<&mut Value> {
-        let variable = Arc::get_mut(&mut self.store)?
-            .table
-            .get_mut(name)?
-            .last_mut()?;
+    /// The visible variable, unless changing it would first need a copy of the table.
+    #[inline(always)]
+    fn own_mut(&mut self, name: &Name) -> Option<&mut Variable> {
+        let store = Shared::get_mut(&mut self.store)?;
+        store.table.recall_mut(name)?.last_mut()
+    }
+
+    /// The visible variable, if it is a scalar with exactly these attributes.
+    #[inline(always)]
+    fn scalar_mut(&mut self, name: &Name, attributes: Attributes) -> Option<&mut Value> {
+        let variable = self.own_mut(name)?;
         let is_scalar = matches!(
             variable.value,
             Value::Unset | Value::Text(_) | Value::Integer(_)
         );
-        (is_scalar && variable.attributes == Attributes::NONE).then_some(&mut variable.value)
+        (is_scalar && variable.attributes == attributes).then_some(&mut variable.value)
+    }
+
+    /// The visible variable, if it is an array with no attribute that bears on assigning it.
+    #[inline]
+    fn plain_array_mut(&mut self, name: &Name) -> Option<&mut Value> {
+        let variable = self.own_mut(name)?;
+        let is_plain = matches!(variable.value, Value::Indexed(_) | Value::Associative(_))
+            && variable.attributes == Attributes::NONE
+            && !settings::is_watched(name);
+        is_plain.then_some(&mut variable.value)
     }
 
     /// The binding to change, made if it is missing. After changing whether it is exported, call `forget_exports`.
@@ -197,6 +224,11 @@ impl Variables {
         Ok(())
     }
 
+    /// Lets the subshells that follow share one environment with this shell, until either changes it.
+    pub fn share_exports(&mut self) {
+        self.exports.get_or_insert_default();
+    }
+
     pub fn forget_exports(&mut self) {
         self.exports = None;
     }
@@ -233,10 +265,13 @@ impl Variables {
 impl Store {
     /// Tells whether the binding was exported.
     fn remove(&mut self, name: &Name, reach: Reach) -> bool {
-        let Some(bindings) = self.table.get_mut(name) else {
+        let Some(bindings) = self.table.recall_mut(name) else {
             return false;
         };
-        let removed = position(bindings, reach).map(|index| bindings.remove(index));
+        let removed = match position(bindings, reach) {
+            Some(index) if index + 1 == bindings.len() => bindings.pop(),
+            index => index.map(|index| bindings.remove(index)),
+        };
         if bindings.is_empty() && special::DEFAULTS.get(name).is_none() {
             self.table.remove(name);
         }

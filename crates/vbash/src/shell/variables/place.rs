@@ -214,7 +214,7 @@ impl Shell<'_> {
             LazyLock::new(|| ["LC_ALL", "LC_CTYPE", "LANG"].map(Name::short));
         let locale = NAMES
             .iter()
-            .find_map(|name| match &self.state.variables.get(name)?.value {
+            .find_map(|name| match &self.state.variables.changed(name)?.value {
                 Value::Text(locale) if !locale.is_empty() => Some(locale),
                 _ => None,
             });

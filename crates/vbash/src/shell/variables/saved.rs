@@ -1,7 +1,5 @@
 //! Variables as a snapshot stores them. The order of fields and variants is part of the stored format.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use vbash_kernel::{Error, Result, tick};
@@ -10,7 +8,7 @@ use super::associative::Associative;
 use super::special::DEFAULTS;
 use super::{Attributes, Key, Reach, Value, Variables};
 use crate::shell::Words;
-use crate::text::{Name, SavedText, SharedTexts, StoredText, Text};
+use crate::text::{Name, SavedText, SharedTexts, StoredText, Shared, Text};
 
 /// The attributes that `declare` has no letter for.
 const OTHER_LETTERS: [(u8, Attributes); 3] = [
@@ -138,7 +136,7 @@ impl<S: StoredText> SavedValue<S> {
             Self::Integer(number) => Value::Integer(*number),
             Self::Indexed(elements) => restore_indexed(elements, shared)?,
             Self::Associative { growths, entries } => {
-                let mut array = Value::Associative(Arc::new(Associative::after_growths(*growths)));
+                let mut array = Value::Associative(Shared::new(Associative::after_growths(*growths)));
                 // Within a bucket, the newest key is listed first.
                 for (key, text) in entries.iter().rev() {
                     let key = Key::Name(key.restore(shared)?.into());
@@ -163,7 +161,7 @@ fn restore_indexed(elements: &[(i64, impl StoredText)], shared: &[Text]) -> Resu
     for (_, text) in dense {
         words.push(text.restore(shared)?)?;
     }
-    let mut array = Value::Indexed(Arc::new(words.into()));
+    let mut array = Value::Indexed(Shared::new(words.into()));
     for (index, text) in sparse {
         array.set_element(&Key::Index(*index), text.restore(shared)?)?;
     }

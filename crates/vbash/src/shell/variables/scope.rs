@@ -2,7 +2,8 @@
 
 use vbash_kernel::Result;
 
-use super::{Attributes, BINDING_BYTES, Reach, Variable, Variables};
+use super::settings::is_watched;
+use super::{Attributes, BINDING_BYTES, Reach, Value, Variable, Variables, default_variable};
 use crate::text::{self, Name};
 
 #[derive(Clone, Copy)]
@@ -26,6 +27,7 @@ pub(in crate::shell) enum ScopeKind {
 
 impl Variables {
     /// The number of open scopes.
+    #[inline]
     pub fn depth(&self) -> u32 {
         self.store.scopes.len() as u32
     }
@@ -43,6 +45,44 @@ impl Variables {
             }),
         }
         Ok(())
+    }
+
+    /// Binds a name in the innermost scope, in front of a variable with no attributes or of none. Gives false, and does
+    /// nothing, if that is not so, or if the shell reacts to the name.
+    pub fn push_binding(
+        &mut self,
+        name: &Name,
+        value: Value,
+        attributes: Attributes,
+    ) -> Result<bool> {
+        let store = text::unshare(&mut self.store)?;
+        let scope = store.scopes.len() as u32;
+        let is_plain = |outer: &Variable| outer.attributes == Attributes::NONE && outer.scope < scope;
+        if scope == 0 || is_watched(name) {
+            return Ok(false);
+        }
+        let bindings = match store.table.recall_mut(name) {
+            Some(bindings) => bindings,
+            None => {
+                let default = default_variable(name);
+                let make = || default.into_iter().cloned().collect();
+                if !default.is_none_or(is_plain) {
+                    return Ok(false);
+                }
+                store.table.get_or_insert_with(name, make)?
+            }
+        };
+        if !bindings.last().is_none_or(is_plain) {
+            return Ok(false);
+        }
+        store.charge.grow(BINDING_BYTES)?;
+        store.names.push(name.clone());
+        bindings.push(Variable {
+            value,
+            attributes,
+            scope,
+        });
+        Ok(true)
     }
 
     /// Closes scopes until `depth` are left. It cannot fail, so no stop leaves a local variable behind.

@@ -16,6 +16,15 @@ const MIRRORED: [(Flag, &str, &str); 2] = [
     (Flag::Ignoreeof, "IGNOREEOF", "10"),
 ];
 
+/// Whether assigning this variable calls for [`Shell::react_to_change`].
+#[inline]
+pub(super) fn is_watched(name: &[u8]) -> bool {
+    matches!(
+        name,
+        b"POSIXLY_CORRECT" | b"IGNOREEOF" | b"GLOBIGNORE" | b"PATH" | b"BASH_COMPAT"
+    )
+}
+
 /// Reads `4.3` or `43`.
 fn parse_level(text: &[u8]) -> Option<u8> {
     let ([major @ b'0'..=b'9', minor @ b'0'..=b'9']
@@ -39,6 +48,9 @@ impl Shell<'_> {
 
     /// Brings up to date what depends on a variable.
     pub(in crate::shell) fn react_to_change(&mut self, name: &Name) -> Outcome<()> {
+        if !is_watched(name) {
+            return Ok(());
+        }
         let value = |shell: &Self| {
             shell
                 .state

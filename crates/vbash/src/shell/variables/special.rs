@@ -228,7 +228,7 @@ impl Shell<'_> {
 
     /// `$BASH_COMMAND`
     pub(in crate::shell) fn running_command(&self) -> Result<Text> {
-        match (&self.context.loop_clause, &self.context.command) {
+        match (&self.context.loop_clause, &self.running_stage()) {
             (Some(clause), _) => Text::concat(&[b"((", clause, b"))"]),
             (_, Some((commands, index))) => print::command_head(&commands[*index]),
             _ => Ok(Text::EMPTY),

@@ -1,7 +1,7 @@
 //! The assignments in front of a command, and the ways in which one outlasts it.
 
 use super::{Attributes, Place, Reach, ScopeKind, Value, Variable};
-use crate::shell::{Outcome, Shell};
+use crate::shell::{Flag, Outcome, Shell};
 use crate::syntax::parse;
 use crate::syntax::tree::{AssignedValue, Assignment};
 use crate::text::{self, Charge, Name, Text};
@@ -34,6 +34,14 @@ impl Shell<'_> {
         mut value: Text,
         append: bool,
     ) -> Outcome<bool> {
+        let prefix = Attributes::EXPORTED | Attributes::TEMPORARY;
+        if !append && !self.is_on(Flag::Xtrace) {
+            let variables = &mut self.state.variables;
+            if variables.push_binding(name, Value::Text(value.clone()), prefix)? {
+                variables.forget_exports();
+                return Ok(true);
+            }
+        }
         let place = match self.follow_leniently(name, Reach::Visible)? {
             (place, None) => place,
             // An element cannot be in the environment, so the reference itself is hidden.
@@ -56,7 +64,7 @@ impl Shell<'_> {
         variables.forget_exports();
         let variable = variables.entry(&place.name, Reach::Scope(variables.depth()))?;
         variable.value = Value::Text(value);
-        variable.attributes = Attributes::EXPORTED | Attributes::TEMPORARY;
+        variable.attributes = prefix;
         // These say how the shell behaves for this one command.
         if matches!(
             &*place.name,
@@ -117,7 +125,9 @@ impl Shell<'_> {
     /// Ends the scope that was opened at `depth`, if one was.
     #[inline]
     pub(in crate::shell) fn close_scope(&mut self, depth: u32) -> Outcome<()> {
-        if self.state.variables.depth() > depth && self.state.variables.has_aftermath() {
+        if self.state.variables.depth() <= depth {
+            return Ok(());
+        } else if self.state.variables.has_aftermath() {
             return self.close_scope_with_aftermath();
         }
         self.state.variables.pop_scopes_to(depth);

@@ -1,12 +1,10 @@
 //! One variable: its value and its attributes.
 
-use std::sync::Arc;
-
 use vbash_kernel::Result;
 
 use super::{associative::Associative, indexed::Indexed, special::Special};
 use crate::shell::Words;
-use crate::text::{self, Census, ChargedVec, Name, Text};
+use crate::text::{self, Census, ChargedVec, Name, Shared, Text};
 
 #[derive(Clone, Default)]
 pub(in crate::shell) struct Variable {
@@ -22,8 +20,8 @@ pub(in crate::shell) enum Value {
     Unset,
     Text(Text),
     Integer(i64),
-    Indexed(Arc<Indexed>),
-    Associative(Arc<Associative>),
+    Indexed(Shared<Indexed>),
+    Associative(Shared<Associative>),
     /// Worked out whenever it is read.
     Special(Special),
 }
@@ -137,6 +135,7 @@ impl Variable {
         self.attributes.has(Attributes::TEMPORARY) && !self.attributes.has(Attributes::MADE_LOCAL)
     }
 
+    #[inline]
     pub fn is_reference(&self) -> bool {
         self.attributes.has(Attributes::NAMEREF)
     }
@@ -170,14 +169,14 @@ impl Key {
 impl Value {
     pub fn empty_array(associative: bool) -> Self {
         if associative {
-            Self::Associative(Arc::default())
+            Self::Associative(Shared::default())
         } else {
-            Self::Indexed(Arc::default())
+            Self::Indexed(Shared::default())
         }
     }
 
     pub fn list(elements: impl IntoIterator<Item = Text>) -> Result<Self> {
-        Ok(Self::Indexed(Arc::new(Words::collect(elements)?.into())))
+        Ok(Self::Indexed(Shared::new(Words::collect(elements)?.into())))
     }
 
     pub fn is_array(&self) -> bool {
@@ -214,12 +213,21 @@ impl Value {
         }
     }
 
+    /// An array's element.
+    #[inline]
+    pub fn get(&self, key: &Key) -> Option<&Text> {
+        match (self, key) {
+            (Self::Indexed(array), Key::Index(index)) => array.get(*index),
+            (Self::Associative(array), Key::Name(name)) => array.get(name),
+            _ => None,
+        }
+    }
+
+    /// The same, where a scalar counts as an array with one element.
     pub fn element(&self, key: &Key) -> Option<Text> {
         match (self, key) {
-            (Self::Indexed(array), Key::Index(index)) => array.get(*index).cloned(),
-            (Self::Associative(array), Key::Name(name)) => array.get(name).cloned(),
             (Self::Text(_) | Self::Integer(_), Key::Index(0)) => self.scalar(),
-            _ => None,
+            _ => self.get(key).cloned(),
         }
     }
 

@@ -3,7 +3,7 @@
 use vbash_kernel::tick;
 
 use super::{
-    BinaryOperator, CompileError, HOLE, Index, Operation, Program, Target, token, token::Token,
+    BinaryOperator, CompileError, Effect, HOLE, Index, Operation, Program, Target, token, token::Token,
 };
 use crate::{
     syntax::{MAX_NESTING, ParseError, parse},
@@ -36,6 +36,7 @@ pub(crate) fn compile(text: Text, depth: usize) -> vbash_kernel::Result<Program>
         ..
     } = compiler;
     Ok(Program {
+        effect: Effect::of(&operations),
         operations: operations.into(),
         has_holes: holes > 0,
         text,

@@ -20,9 +20,42 @@ pub(crate) struct Program {
     pub operations: Box<[Operation]>,
     pub text: Text,
     pub has_holes: bool,
+    pub effect: Effect,
     _charge: Charge,
 }
 
+/// What a program assigns, apart from what its subscripts and variables may hide.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Effect {
+    None,
+    /// One target, as its last step: `x = ...`, `x += ...` or `x++`.
+    Last,
+    Other,
+}
+
+impl Effect {
+    fn of(operations: &[Operation]) -> Self {
+        use Operation::*;
+        let is_pure = |body: &[Operation], end: usize| {
+            body.iter().all(|operation| match operation {
+                Store(_) | Hold(_) | StoreHeld | Step { .. } | Fail(..) => false,
+                Jump(to) | JumpIfZero(to) | ShortCircuit(_, to) => *to <= end,
+                _ => true,
+            })
+        };
+        match operations {
+            _ if is_pure(operations, operations.len()) => Self::None,
+            [Step { .. }] => Self::Last,
+            [body @ .., Store(_)] if is_pure(body, body.len()) => Self::Last,
+            [Hold(_), body @ .., Binary(..), StoreHeld] if is_pure(body, body.len() + 1) => {
+                Self::Last
+            }
+            _ => Self::Other,
+        }
+    }
+}
+
+#[repr(u8)]
 pub(crate) enum Operation {
     Number(i64),
     Hole(usize),

@@ -2,7 +2,7 @@
 
 use super::{Parsed, Parser, assignment::Leading};
 use crate::{
-    syntax::tree::{Argument, Command, CommandKind, SimpleCommand, Word},
+    syntax::tree::{Argument, Command, CommandKind, Shape, SimpleCommand, Word},
     text::Name,
 };
 
@@ -88,6 +88,7 @@ impl Parser<'_> {
             _ => None,
         };
         let command = SimpleCommand {
+            shape: Shape::of(&arguments),
             assignments: assignments.into(),
             arguments: arguments.into(),
             name,

@@ -1,9 +1,11 @@
 //! The parsed form of a script. What another process may need to keep is behind an `Arc`.
 
+mod shape;
 mod word;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use shape::{Comparison, Shape};
 pub(crate) use word::*;
 
 use crate::text::{Charge, Name, Text};
@@ -73,6 +75,7 @@ pub(crate) struct SimpleCommand {
     pub arguments: Box<[Argument]>,
     /// The first word, if it needs no expansion.
     pub name: Option<Name>,
+    pub shape: Shape,
 }
 
 pub(crate) enum Argument {

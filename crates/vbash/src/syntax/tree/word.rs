@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::List;
 use crate::{
     shell::CompiledPattern,
-    syntax::{arithmetic::Program, braces::Braces},
+    syntax::{affix::Affix, arithmetic::Program, braces::Braces},
     text::{Name, Text},
 };
 
@@ -61,6 +61,7 @@ pub(crate) struct Arithmetic {
 /// A word used as a pattern. One without expansions is compiled the first time that it runs.
 pub(crate) struct PatternWord {
     pub parts: Box<[Part]>,
+    pub affix: Option<Affix>,
     pub compiled: Option<OnceLock<CompiledPattern>>,
     pub source: Text,
 }
@@ -209,6 +210,7 @@ impl Word {
 impl PatternWord {
     pub fn new(parts: Box<[Part]>, source: Text) -> Self {
         Self {
+            affix: Affix::parse(&parts),
             compiled: is_fixed(&parts).then(OnceLock::new),
             parts,
             source,

@@ -4,7 +4,46 @@ use super::Operand;
 use crate::shell::builtins::flags::Flags;
 use crate::shell::variables::{Attributes, Place, Reach, ScopeKind, Value, Variable};
 use crate::shell::{Flag, Flow, Outcome, Shell};
-use crate::text::Name;
+use crate::text::{self, Name, Text};
+
+/// Binds the operands that are `name` or `name=value` and hide nothing unusual, and gives those from the first other
+/// one on.
+pub(super) fn bind_plain<'a>(
+    shell: &mut Shell,
+    mut operands: &'a [Text],
+    scope: u32,
+) -> Outcome<&'a [Text]> {
+    // What is given back must not start with an operand that would be taken for an option.
+    let is_option = |operand: &Text| matches!(operand.first(), Some(b'-' | b'+'));
+    if scope != shell.state.variables.depth()
+        || shell.is_on(Flag::Allexport) | shell.is_on(Flag::LocalvarInherit)
+        || !shell.array_arguments.is_empty()
+        || operands.iter().any(is_option)
+    {
+        return Ok(operands);
+    }
+    while let [operand, rest @ ..] = operands {
+        vbash_kernel::tick()?;
+        let (name, value) = match operand.split_at(text::leading_identifier(operand).len()) {
+            ([], _) => break,
+            (name, []) => (name, Value::Unset),
+            (name, [b'=', value @ ..]) => {
+                let value = Text::new(value)?;
+                if value.heap_bytes() > 0 {
+                    text::check_room_to_keep()?;
+                }
+                (name, Value::Text(value))
+            }
+            _ => break,
+        };
+        let variables = &mut shell.state.variables;
+        if !variables.push_binding(&Name::new(name)?, value, Attributes::NONE)? {
+            break;
+        }
+        operands = rest;
+    }
+    Ok(operands)
+}
 
 /// Makes sure that the function with this scope has the variable that an operand is about.
 pub(super) fn bind(

@@ -25,10 +25,13 @@ pub(super) fn typeset(shell: &mut Shell, arguments: &[Text]) -> Outcome {
 }
 
 pub(super) fn local(shell: &mut Shell, arguments: &[Text]) -> Outcome {
-    if shell.state.variables.function_scope().is_none() {
+    let Some(scope) = shell.state.variables.function_scope() else {
         return Err(Flow::error("can only be used in a function"));
+    };
+    match local::bind_plain(shell, arguments, scope)? {
+        [] if !arguments.is_empty() => Ok(0),
+        rest => run(shell, "local", rest),
     }
-    run(shell, "local", arguments)
 }
 
 fn run(shell: &mut Shell, builtin: &str, arguments: &[Text]) -> Outcome {

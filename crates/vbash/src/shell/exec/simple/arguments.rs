@@ -6,7 +6,7 @@ use crate::shell::{
 };
 use crate::syntax::{
     parse,
-    tree::{Argument, AssignedValue, SimpleCommand, Word},
+    tree::{Argument, AssignedValue, Shape, SimpleCommand, Word},
 };
 use crate::text::{Name, Text, is_identifier, leading_identifier};
 
@@ -35,13 +35,33 @@ fn is_keyword(word: &Word) -> bool {
 }
 
 impl Shell<'_> {
+    #[inline]
     pub(super) fn expand_arguments(
         &mut self,
         command: &SimpleCommand,
         words: &mut Words,
     ) -> Outcome<Vec<ArrayArgument>> {
-        let mut arrays = Vec::new();
         self.written_elements.clear();
+        if command.shape == Shape::General || self.is_on(Flag::Keyword) {
+            return self.expand_any_arguments(command, words);
+        }
+        for argument in &command.arguments {
+            match argument {
+                Argument::Word(word) => self.expand_word(word, words)?,
+                Argument::Declaration(word) => words.push(self.expand_word_to_text(word)?)?,
+                Argument::Array(_) => {}
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    #[inline(never)]
+    fn expand_any_arguments(
+        &mut self,
+        command: &SimpleCommand,
+        words: &mut Words,
+    ) -> Outcome<Vec<ArrayArgument>> {
+        let mut arrays = Vec::new();
         for argument in &command.arguments {
             match argument {
                 Argument::Word(word) | Argument::Declaration(word)

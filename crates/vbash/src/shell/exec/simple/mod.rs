@@ -1,6 +1,7 @@
 //! Simple commands: expands the words, and runs the function, builtin or program that they name.
 
 mod arguments;
+mod condition;
 mod restricted;
 
 pub(in crate::shell) use self::arguments::ArrayArgument;
@@ -38,6 +39,7 @@ impl Target {
 }
 
 impl Shell<'_> {
+    #[inline]
     pub(super) fn run_simple(
         &mut self,
         command: &SimpleCommand,
@@ -52,6 +54,31 @@ impl Shell<'_> {
         if command.arguments.is_empty() {
             return self.run_assignments(&command.assignments, redirects);
         }
+        if redirects.is_empty()
+            && let Some(holds) = self.peek_condition(command)
+        {
+            self.context.last_argument = const { Text::short(b"]") };
+            return Ok(u8::from(!holds));
+        }
+        self.run_words(command, redirects, afterwards)
+    }
+
+    /// Whether no option is on that bears on how a simple command is run.
+    #[inline]
+    fn runs_plainly(&self) -> bool {
+        !(self.is_on(Flag::Keyword)
+            | self.is_on(Flag::Xtrace)
+            | self.is_on(Flag::Posix)
+            | self.is_on(Flag::Restricted))
+    }
+
+    #[inline(never)]
+    fn run_words(
+        &mut self,
+        command: &SimpleCommand,
+        redirects: &[Redirect],
+        afterwards: Afterwards,
+    ) -> Outcome {
         let mut words = self.scratch.words.take();
         let arrays = self.expand_arguments(command, &mut words)?;
         let Some(last_argument) = words.last().cloned() else {
@@ -65,17 +92,25 @@ impl Shell<'_> {
             self.array_arguments = arrays;
         }
         let depth = self.state.variables.depth();
-        let outcome = self.run_target(target, words, command, redirects, afterwards);
+        let is_bare = command.assignments.is_empty() && redirects.is_empty();
+        let outcome = if is_bare && self.runs_plainly() && !matches!(target, Target::Program) {
+            let outcome = self.dispatch(target, words, afterwards);
+            self.special_error = None;
+            outcome
+        } else {
+            self.run_target(target, words, command, redirects, afterwards)
+        };
         self.array_arguments.clear();
         self.written_elements.clear();
         self.context.last_argument = last_argument;
         self.close_scope(depth).and(outcome)
     }
 
+    #[inline]
     fn run_assignments(&mut self, assignments: &[Assignment], redirects: &[Redirect]) -> Outcome {
-        assignments
-            .iter()
-            .try_for_each(|assignment| self.run_assignment(assignment))?;
+        for assignment in assignments {
+            self.run_assignment(assignment)?;
+        }
         self.context.last_argument = Text::EMPTY;
         if !redirects.is_empty() && self.with_redirections(redirects, |_| Ok(0))? != Some(0) {
             return Ok(1);
@@ -88,12 +123,13 @@ impl Shell<'_> {
         let is_overruled = || {
             self.is_on(Flag::Posix) && self.builtin(name).is_some_and(|builtin| builtin.is_special)
         };
-        match self.state.functions.get(name) {
+        match self.state.functions.recall(name) {
             Some(definition) if !is_overruled() => Target::Function(definition.clone()),
             _ => self.builtin(name).map_or(Target::Program, Target::Builtin),
         }
     }
 
+    #[inline(never)]
     fn run_target(
         &mut self,
         target: Target,
@@ -151,6 +187,7 @@ impl Shell<'_> {
     }
 
     /// Gives `None` if a redirection fails. `has_scope` says that the innermost scope holds the command's assignments.
+    #[inline(never)]
     fn dispatch_redirected(
         &mut self,
         target: Target,
@@ -181,7 +218,7 @@ impl Shell<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn dispatch(&mut self, target: Target, words: Words, afterwards: Afterwards) -> Outcome {
         let outcome = match target {
             Target::Function(definition) => return self.call_function(&definition, words),
