@@ -40,6 +40,7 @@ impl Flow {
         Self::Complaint(Box::new(message.to_string()))
     }
 
+    #[inline]
     pub fn is_unreported(&self) -> bool {
         matches!(
             self,

@@ -78,11 +78,17 @@ impl Shell<'_> {
     }
 
     /// Reports an error that is yet to be reported, and abandons the command for it.
-    #[cold]
+    #[inline]
     pub(super) fn abandon(&self, flow: Flow) -> Flow {
-        if !flow.is_unreported() {
-            return flow;
+        if flow.is_unreported() {
+            self.report_and_abandon(flow)
+        } else {
+            flow
         }
+    }
+
+    #[cold]
+    fn report_and_abandon(&self, flow: Flow) -> Flow {
         let is_shielded =
             matches!(flow, Flow::Complaint(_)) && self.context.survives_special_errors;
         match self.report("", flow) {

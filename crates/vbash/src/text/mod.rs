@@ -24,15 +24,24 @@ use short::Short;
 /// An `Arc` without weak references. Asking whether it has one owner is a plain load, not a locked instruction.
 pub(crate) use triomphe::Arc as Shared;
 
-const INLINE_CAPACITY: usize = short::CAPACITY;
 /// What a shared string costs besides its bytes: the count, the `Buffer` and the allocator's headers.
 const SHARED_OVERHEAD: usize = 80;
 
 /// A byte string that is cheap to clone. Short ones need no allocation.
-#[derive(Clone)]
 pub(crate) struct Text(Storage);
 
-#[derive(Clone)]
+const _: () = assert!(size_of::<Text>() == 24);
+
+impl Clone for Text {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self(match &self.0 {
+            Storage::Inline(short) => Storage::Inline(*short),
+            Storage::Shared(buffer) => Storage::Shared(buffer.clone()),
+        })
+    }
+}
+
 enum Storage {
     Inline(Short),
     Shared(Shared<Buffer>),
@@ -47,7 +56,7 @@ impl Text {
     }
 
     /// Gives `None` if the bytes would need an allocation.
-    #[inline]
+    #[inline(always)]
     pub fn inline(source: &[u8]) -> Option<Self> {
         Short::new(source).map(|short| Self(Storage::Inline(short)))
     }
@@ -70,7 +79,7 @@ impl Text {
     /// Replaces the bytes. A long string that nothing shares keeps its allocation, if that is of about the right size.
     #[inline]
     pub fn overwrite(&mut self, source: &[u8]) -> Result<()> {
-        if source.len() > INLINE_CAPACITY
+        if source.len() > short::CAPACITY
             && let Storage::Shared(shared) = &mut self.0
             && let Some(buffer) = Shared::get_mut(shared)
             && (source.len()..=2 * source.len()).contains(&buffer.capacity())
@@ -146,6 +155,11 @@ impl Text {
         Ok(())
     }
 
+    #[inline(never)]
+    fn has_same_bytes(&self, other: &Self) -> bool {
+        **self == **other
+    }
+
     /// The bytes that this string holds outside itself.
     #[inline]
     pub fn heap_bytes(&self) -> usize {
@@ -167,7 +181,7 @@ pub(crate) fn parse_integer(bytes: &[u8]) -> Option<i64> {
 }
 
 /// The value of a decimal number that would be printed in just that way.
-#[inline]
+#[inline(always)]
 pub(crate) fn plain_integer(text: &[u8]) -> Option<i64> {
     let (sign, digits) = match text {
         [b'-', digits @ ..] => (-1, digits),
@@ -202,7 +216,7 @@ impl Default for Text {
 impl Deref for Text {
     type Target = [u8];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[u8] {
         match &self.0 {
             Storage::Inline(short) => short.bytes(),
@@ -225,11 +239,11 @@ impl Borrow<[u8]> for Text {
 }
 
 impl PartialEq for Text {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
             (Storage::Inline(short), Storage::Inline(other)) => short == other,
-            _ => **self == **other,
+            _ => self.has_same_bytes(other),
         }
     }
 }

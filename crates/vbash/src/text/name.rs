@@ -47,7 +47,8 @@ impl Name {
 
     /// A constant of at most 22 bytes.
     pub fn short(name: &'static str) -> Self {
-        Text::short(name.as_bytes()).into()
+        let text = Text::inline(name.as_bytes());
+        text.expect("a constant name is short").into()
     }
 
     pub fn text(&self) -> &Text {

@@ -141,7 +141,7 @@ impl Shell<'_> {
     }
 
     /// Gives `None`, having done nothing, if the program needs [`execute`](Self::execute).
-    #[inline]
+    #[inline(always)]
     fn execute_usual(&mut self, program: &Program, parts: &[Part]) -> Outcome<Option<i64>> {
         match program.effect {
             Effect::None => Ok(self.peek_program(program, parts)),
@@ -151,6 +151,25 @@ impl Shell<'_> {
     }
 
     fn execute_update(&mut self, program: &Program, parts: &[Part]) -> Outcome<Option<i64>> {
+        // A loop's counter is found only once.
+        if let [
+            Operation::Step {
+                target: Target { name, index: None },
+                by,
+                yields_old,
+            },
+        ] = &*program.operations
+            && let Some(Value::Integer(counter)) = self.plain_mut(name)
+        {
+            let old = *counter;
+            *counter = old.wrapping_add(*by);
+            return Ok(Some(if *yields_old { old } else { *counter }));
+        }
+        self.execute_assignment(program, parts)
+    }
+
+    #[inline(never)]
+    fn execute_assignment(&mut self, program: &Program, parts: &[Part]) -> Outcome<Option<i64>> {
         let Some(update) = self.peek_update(program, parts) else {
             return Ok(None);
         };
@@ -254,11 +273,12 @@ impl Shell<'_> {
         let value = if is_identifier(text) {
             self.load_variable(&text.clone().into())
         } else {
-            self.compile(text.clone())
-                .and_then(|program| match self.execute_usual(&program, &[])? {
+            self.compile(text.clone()).and_then(|program| {
+                match self.execute_usual(&program, &[])? {
                     Some(value) => Ok(value),
                     None => self.execute(&program, &[]),
-                })
+                }
+            })
         };
         self.context.arithmetic_depth -= 1;
         value
@@ -422,15 +442,21 @@ impl Shell<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn store_variable(&mut self, name: &Name, number: i64) -> Outcome<()> {
-        self.assign_integer(name, number).or_else(|flow| {
-            // A reference that leads nowhere is reported, but the expression goes on.
-            match self.follow(name, super::variables::Reach::Visible) {
-                Ok((place, _)) if !self.is_reference_at(&place) => Err(flow),
-                _ => self.report("", flow).map(drop),
-            }
-        })
+        match self.assign_integer(name, number) {
+            Ok(()) => Ok(()),
+            Err(flow) => self.recover_from_store(name, flow),
+        }
+    }
+
+    /// A reference that leads nowhere is reported, but the expression goes on.
+    #[cold]
+    fn recover_from_store(&mut self, name: &Name, flow: Flow) -> Outcome<()> {
+        match self.follow(name, super::variables::Reach::Visible) {
+            Ok((place, _)) if !self.is_reference_at(&place) => Err(flow),
+            _ => self.report("", flow).map(drop),
+        }
     }
 
     fn store(&mut self, place: &Place, number: i64) -> Outcome<()> {

@@ -92,7 +92,10 @@ impl Shell<'_> {
         }
         let operations = &*program.operations;
         let ([Operation::Hold(target), ..]
-        | [.., Operation::Store(target) | Operation::Step { target, .. }]) = operations
+        | [
+            ..,
+            Operation::Store(target) | Operation::Step { target, .. },
+        ]) = operations
         else {
             return None;
         };
@@ -279,7 +282,7 @@ impl Shell<'_> {
         (!key.is_empty()).then(|| key.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn peek_joined(&self, parts: &[Part]) -> Option<Text> {
         let parts = match parts {
             [Part::DoubleQuoted(inner)] => inner,

@@ -1,13 +1,12 @@
 //! `bind`. There is no line editor, so it only keeps what scripts bind, until the call ends. What would need
 //! Readline's own functions, keys and settings is an error.
 
-
 use bstr::ByteSlice;
 use vbash_kernel::{ResultExt, tick};
 
 use super::flags::Flags;
 use crate::shell::{Flag, Flow, Outcome, Shell};
-use crate::text::{self, Shared, Name, NameMap, Text, show};
+use crate::text::{self, Name, NameMap, Shared, Text, show};
 
 const KEYMAPS: [&str; 8] = [
     "emacs",

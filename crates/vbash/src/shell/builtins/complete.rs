@@ -6,7 +6,7 @@ use vbash_kernel::{Error, Result};
 
 use super::{flags::Flags, invalid_identifier};
 use crate::shell::{Flow, Outcome, Shell, expand::Quoting};
-use crate::text::{self, Shared, Buffer, Name, NameMap, Text};
+use crate::text::{self, Buffer, Name, NameMap, Shared, Text};
 
 /// The actions in the order that bash runs them, with their option letters.
 pub(super) const ACTIONS: [(&str, Option<u8>); 24] = [

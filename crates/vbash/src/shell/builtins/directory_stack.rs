@@ -1,6 +1,5 @@
 //! `pushd`, `popd` and `dirs`.
 
-
 use vbash_kernel::{Error, Result};
 
 use crate::shell::{Flag, Flow, Outcome, Shell, Words};

@@ -279,7 +279,12 @@ impl<'a> Splitter<'a> {
 
     /// Takes a field, and the separator after it.
     fn next_field(&mut self) -> &'a [u8] {
-        let mut end = 0;
+        let is_notable = |&byte: &u8| byte == QUOTE || self.separators.may_start_with(byte);
+        let mut end = self
+            .rest
+            .iter()
+            .position(is_notable)
+            .unwrap_or(self.rest.len());
         while end < self.rest.len() && self.separators.at(&self.rest[end..]).is_none() {
             end += if self.rest[end] == QUOTE { 2 } else { 1 };
         }

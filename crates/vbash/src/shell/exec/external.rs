@@ -5,7 +5,6 @@ use vbash_kernel::{
     Environment, Errno, Error, Fd, Lease, Pid, Process, RecordedLimits, Result, ResultExt, Signal,
     Status,
 };
-use vbash_toolkit::framework::path;
 
 use super::Afterwards;
 use crate::shell::UnknownCommands;
@@ -62,17 +61,21 @@ impl Shell<'_> {
         name: &[u8],
         search: Search,
     ) -> Outcome<Words> {
-        let mut candidates = Words::default();
-        for folder in self.search_path(search)?.split_str(":") {
+        let mut candidates = self.scratch.words.take();
+        for folder in self.search_path(search)?.split(|&byte| byte == b':') {
             vbash_kernel::tick()?;
-            let folder = match folder {
+            let mut path = match folder {
                 [] => Text::short(b"."),
                 [b'~', rest @ ..] if is_home_relative(rest) && !self.is_on(Flag::Posix) => {
                     Text::concat(&[&self.plain_value("HOME").unwrap_or_default(), rest])?
                 }
                 _ => Text::new(folder)?,
             };
-            candidates.push(Text::new(&path::join(&folder, name))?)?;
+            if !path.is_empty() && !path.ends_with(b"/") {
+                path.append(b"/")?;
+            }
+            path.append(name)?;
+            candidates.push(path)?;
         }
         Ok(candidates)
     }
@@ -94,12 +97,18 @@ impl Shell<'_> {
     ) -> Outcome<Option<Text>> {
         let mut candidates = self.path_candidates(name, search)?;
         self.drop_ignored_programs(&mut candidates)?;
-        for candidate in candidates.iter() {
+        let found = self.best_candidate(&candidates);
+        self.scratch.words.give(candidates);
+        found
+    }
+
+    fn best_candidate(&self, candidates: &[Text]) -> Outcome<Option<Text>> {
+        for candidate in candidates {
             if self.is_executable(candidate)? {
                 return Ok(Some(candidate.clone()));
             }
         }
-        for candidate in candidates.iter() {
+        for candidate in candidates {
             if self
                 .process
                 .stat(candidate)
@@ -202,8 +211,7 @@ impl Shell<'_> {
         let lease = Lease::new(words.iter().fold(0, |total: usize, word| {
             total.saturating_add(word.len() + 48)
         }))?;
-        let mut environment = self.environment()?;
-        environment.set(b"_", &file);
+        let environment = self.environment_for(&file)?;
         Ok(Launch {
             limits: self.state.records.limits.clone(),
             file,

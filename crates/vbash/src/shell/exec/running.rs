@@ -50,9 +50,20 @@ impl Shell<'_> {
             self.held.commands_run += 1;
             return self.set_running_stage(Some((commands.clone(), index)));
         }
-        let slot = slot_of(commands);
-        self.held.slots.resize(1 << SLOT_BITS, None);
-        self.held.slots[slot] = Some(commands.clone());
+        let slots = &mut self.held.slots;
+        if slots.is_empty() {
+            slots.resize(1 << SLOT_BITS, None);
+        }
+        // Two pipelines of one loop may want the same slot, so its neighbour will do too.
+        let mut slot = slot_of(commands);
+        let is_free =
+            |slot: &Option<_>| slot.as_ref().is_none_or(|held| Arc::ptr_eq(held, commands));
+        if !is_free(&slots[slot]) && is_free(&slots[slot ^ 1]) {
+            slot ^= 1;
+        }
+        if slots[slot].is_none() || !is_free(&slots[slot]) {
+            slots[slot] = Some(commands.clone());
+        }
         self.held.running = Some((slot, index));
     }
 

@@ -3,7 +3,7 @@
 use vbash_kernel::{Child, Process, Result, Signal, Status};
 
 use super::{Afterwards, Jobs};
-use crate::shell::{Context, Flag, Outcome, Shell, State, state::Condition};
+use crate::shell::{Context, Flag, Outcome, Scratch, Shell, State, state::Condition};
 use crate::syntax::tree::{CommandKind, List, Pipeline};
 
 /// What a subshell starts from. Copying it takes constant time.
@@ -14,10 +14,18 @@ struct Fork {
 }
 
 impl Fork {
-    fn run(self, process: &Process, body: impl FnOnce(&mut Shell) -> Outcome) -> Result<u8> {
+    /// The subshell works in `scratch`, and gives it back.
+    fn run(
+        self,
+        process: &Process,
+        scratch: &mut Scratch,
+        body: impl FnOnce(&mut Shell) -> Outcome,
+    ) -> Result<u8> {
         let mut shell = Shell::new(process, self.state, self.context);
+        std::mem::swap(&mut shell.scratch, scratch);
         shell.jobs = self.jobs;
         let outcome = body(&mut shell);
+        std::mem::swap(&mut shell.scratch, scratch);
         shell.finish(outcome)
     }
 }
@@ -69,7 +77,9 @@ impl Shell<'_> {
         body: impl FnOnce(&mut Shell) -> Outcome,
     ) -> Result<Status> {
         let fork = self.fork();
-        self.process.run_child(|process| fork.run(process, body))
+        let scratch = &mut self.scratch;
+        self.process
+            .run_child(|process| fork.run(process, scratch, body))
     }
 
     /// Starts `body` in a subshell that runs beside this shell.
@@ -79,7 +89,7 @@ impl Shell<'_> {
     ) -> Result<Child> {
         let fork = self.fork();
         self.process.spawn(move |process| {
-            fork.run(process, |shell| {
+            fork.run(process, &mut Scratch::default(), |shell| {
                 shell.close_coprocess()?;
                 body(shell)
             })

@@ -7,7 +7,7 @@ use vbash_system::scripting;
 use vbash_toolkit::regex;
 
 use crate::shell::{
-    Flag, Outcome, Shell, Words,
+    Flag, Outcome, Shell,
     arithmetic::Operand,
     builtins::Hooks,
     expand::Matching,
@@ -177,16 +177,20 @@ impl Shell<'_> {
         let Some(regex) = regex::compile(self.process, pattern, options).optional()? else {
             return Ok(BAD_REGEX);
         };
-        let mut groups = Words::default();
+        let mut groups = self.scratch.words.take();
         if let Some(captures) = regex.captures_at(text, 0)? {
             (0..=regex.group_count())
                 .try_for_each(|group| groups.push(Text::new(captures.text(group, text))?))?;
         }
         let status = u8::from(groups.is_empty());
-        self.state
-            .variables
-            .entry(&BASH_REMATCH, Reach::Global)?
-            .value = Value::Indexed(Shared::new(groups.into()));
+        let matched = self.state.variables.entry(&BASH_REMATCH, Reach::Global)?;
+        if let Value::Indexed(array) = &mut matched.value
+            && let Some(array) = Shared::get_mut(array)
+        {
+            self.scratch.words.give(array.replace(groups));
+        } else {
+            matched.value = Value::Indexed(Shared::new(groups.into()));
+        }
         Ok(status)
     }
 }

@@ -52,7 +52,7 @@ pub(super) fn is_whole_value(parts: &[Part]) -> bool {
 
 impl Shell<'_> {
     /// Applies every expansion to a word, and appends the fields that result.
-    #[inline]
+    #[inline(always)]
     pub(super) fn expand_word(&mut self, word: &Word, output: &mut Words) -> Outcome<()> {
         match &word.constant {
             Some(constant) => Ok(output.push(constant.clone())?),
@@ -60,6 +60,7 @@ impl Shell<'_> {
         }
     }
 
+    #[inline(never)]
     fn expand_varying_word(&mut self, word: &Word, output: &mut Words) -> Outcome<()> {
         if let Some(field) = self.peek_field(word) {
             return Ok(output.push(field.to_text()?)?);

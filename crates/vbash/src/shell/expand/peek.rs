@@ -4,6 +4,8 @@
 //! happened then, so the caller goes on to the general code, which is the definition of every result. A stop is
 //! `None` too. It is sticky, so the general code meets it again.
 
+use std::borrow::Cow;
+
 use vbash_kernel::{Result, tick, tick_bytes};
 
 use crate::shell::{
@@ -29,7 +31,7 @@ pub(in crate::shell) enum Piece<'a> {
 pub(in crate::shell) type Held<'a> = Option<Piece<'a>>;
 
 impl Piece<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn to_text(self) -> Result<Text> {
         match self {
             Self::Integer(number) => Ok(number.into()),
@@ -38,13 +40,13 @@ impl Piece<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn to_integer(self) -> Option<i64> {
-        match self {
-            Self::Integer(number) => Some(number),
-            Self::Whole(text) => plain_integer(text),
-            Self::Slice(bytes) => plain_integer(bytes),
-        }
+        plain_integer(match self {
+            Self::Integer(number) => return Some(number),
+            Self::Whole(text) => text,
+            Self::Slice(bytes) => bytes,
+        })
     }
 
     /// The bytes, which for a number are written into `digits`.
@@ -81,7 +83,7 @@ fn is_star(part: &Part) -> bool {
 
 impl Shell<'_> {
     /// What a part gives, before any splitting.
-    #[inline]
+    #[inline(always)]
     pub(in crate::shell) fn peek<'a>(&'a self, part: &'a Part) -> Option<Piece<'a>> {
         match part {
             Part::Literal(text) | Part::SingleQuoted(text) | Part::Escaped(text) => {
@@ -159,7 +161,7 @@ impl Shell<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek_parameter<'a>(&'a self, parameter: &'a Parameter) -> Option<Held<'a>> {
         let arguments = &self.context.arguments;
         match parameter {
@@ -177,6 +179,7 @@ impl Shell<'_> {
         }
     }
 
+    #[inline(never)]
     fn peek_expansion<'a>(&'a self, expansion: &'a Expansion) -> Option<Piece<'a>> {
         if expansion.indirect {
             return None;
@@ -260,15 +263,19 @@ impl Shell<'_> {
     }
 
     /// The pattern as an [`Affix`], whose literal may come from one expansion.
-    #[inline]
-    pub(in crate::shell) fn peek_affix(&self, pattern: &PatternWord) -> Option<Affix> {
+    #[inline(always)]
+    pub(in crate::shell) fn peek_affix<'a>(
+        &self,
+        pattern: &'a PatternWord,
+    ) -> Option<Cow<'a, Affix>> {
         match &pattern.affix {
-            Some(affix) => Some(affix.clone()),
+            Some(affix) => Some(Cow::Borrowed(affix)),
             None if pattern.compiled.is_some() => None,
-            None => self.peek_expanded_affix(&pattern.parts),
+            None => self.peek_expanded_affix(&pattern.parts).map(Cow::Owned),
         }
     }
 
+    #[inline(never)]
     fn peek_expanded_affix(&self, mut parts: &[Part]) -> Option<Affix> {
         tick().ok()?;
         let star_before = parts.first().is_some_and(is_star);

@@ -89,7 +89,9 @@ impl Shell<'_> {
             None => true,
             Some(variable) => match &variable.value {
                 Value::Text(text) => {
-                    text.len() <= 8 && text.iter().all(|&byte| byte <= b' ') && !variable.is_reference()
+                    text.len() <= 8
+                        && text.iter().all(|&byte| byte <= b' ')
+                        && !variable.is_reference()
                 }
                 _ => false,
             },

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use vbash_kernel::{Result, ResultExt, Timestamp, tick};
 
 use super::{Flag, Outcome, Shell, expand::Matching};
-use crate::text::{self, Shared, Buffer, ChargedVec, Text, parse_integer};
+use crate::text::{self, Buffer, ChargedVec, Shared, Text, parse_integer};
 
 const DEFAULT_SIZE: i64 = 500;
 /// After these, a line break within a command needs no semicolon in its place.

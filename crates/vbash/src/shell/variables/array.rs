@@ -116,7 +116,9 @@ impl Shell<'_> {
                 }
             }
             expanded.reserve(words.len())?;
-            words.drain(..).try_for_each(|value| expanded.push(Item::plain(value)))?;
+            words
+                .drain(..)
+                .try_for_each(|value| expanded.push(Item::plain(value)))?;
         }
         self.scratch.words.give(words);
         Ok(expanded)

@@ -77,7 +77,7 @@ impl Shell<'_> {
 
     /// The visible variable, if assigning it takes nothing but storing the value.
     #[inline(always)]
-    pub(super) fn plain_mut(&mut self, name: &Name) -> Option<&mut Value> {
+    pub(in crate::shell) fn plain_mut(&mut self, name: &Name) -> Option<&mut Value> {
         if self.is_on(Flag::Allexport) {
             return None;
         }
@@ -212,9 +212,9 @@ impl Shell<'_> {
             match &place.key {
                 Some(key) => store_element(array, key, text, append)?,
                 None => {
- let key = array.first_key();
- store_element(array, &key, text, append)?
-}
+                    let key = array.first_key();
+                    store_element(array, &key, text, append)?
+                }
             }
         }
         self.react_to_change(&place.name)
@@ -301,7 +301,7 @@ fn store_element(
     }
 }
 
-#[inline]
+#[inline(always)]
 fn store(value: &mut Value, text: Text, append: bool) -> vbash_kernel::Result<()> {
     if append || text.heap_bytes() > 0 {
         text::check_room_to_keep()?;

@@ -1,15 +1,43 @@
 //! The environment that the shell hands to the programs that it runs.
 
-use vbash_kernel::{Environment, Result};
+use std::sync::OnceLock;
+
+use vbash_kernel::{Environment, Error, Result};
 
 use super::{Attributes, Value, special::Special};
 use crate::shell::{Shell, State};
 use crate::syntax::print;
 use crate::text::{Charge, Text};
 
+/// How many programs' environments are kept.
+const KEPT_PROGRAMS: usize = 8;
+/// What a copy of the environment costs for each variable, whose name and value it shares.
+const SHARED_VARIABLE_BYTES: usize = 64;
+
+/// A program's file, and the environment whose `_` names it.
+type ForProgram = (Text, Environment, Charge);
+
 pub(super) struct Exports {
     environment: Environment,
+    for_programs: [OnceLock<ForProgram>; KEPT_PROGRAMS],
     _charge: Charge,
+}
+
+impl Exports {
+    fn for_program(&self, file: &Text) -> Result<Environment> {
+        let mut kept = self.for_programs.iter().map_while(OnceLock::get);
+        if let Some((_, environment, _)) = kept.find(|(known, ..)| known == file) {
+            return Ok(environment.clone());
+        }
+        let count = self.environment.iter().count();
+        let charge = Charge::new(count * SHARED_VARIABLE_BYTES + file.len())?;
+        let mut environment = self.environment.clone();
+        environment.set(b"_", file);
+        if let Some(free) = self.for_programs.iter().find(|slot| slot.get().is_none()) {
+            free.get_or_init(|| (file.clone(), environment.clone(), charge));
+        }
+        Ok(environment)
+    }
 }
 
 impl State {
@@ -59,6 +87,7 @@ impl State {
                 .iter()
                 .map(|(name, value)| (&**name, &**value))
                 .collect(),
+            for_programs: Default::default(),
             _charge: charge,
         })
     }
@@ -69,20 +98,31 @@ impl State {
 }
 
 impl Shell<'_> {
-    pub(in crate::shell) fn environment(&mut self) -> Result<Environment> {
+    fn exports(&mut self) -> Result<&Exports> {
         let shared = self.state.variables.exports.as_ref();
-        if let Some(exports) = shared.and_then(|shared| shared.get()) {
-            return Ok(exports.environment.clone());
+        let mut fresh = None;
+        if shared.is_none_or(|shared| shared.get().is_none()) {
+            let exports = self.state.exports()?;
+            // A subshell's options may differ from its parent's with no variable changed.
+            let lists_options = |name| exports.environment.get(name).is_some();
+            if lists_options("SHELLOPTS") || lists_options("BASHOPTS") {
+                self.state.variables.forget_exports();
+            }
+            fresh = Some(exports);
         }
-        let exports = self.state.exports()?;
-        // A subshell's options may differ from its parent's with no variable changed.
-        let lists_options = |name| exports.environment.get(name).is_some();
-        if lists_options("SHELLOPTS") || lists_options("BASHOPTS") {
-            self.state.variables.forget_exports();
+        let shared = &**self.state.variables.exports.get_or_insert_default();
+        match fresh {
+            Some(exports) => Ok(shared.get_or_init(|| exports)),
+            None => shared.get().ok_or(Error::Stopped),
         }
-        let environment = exports.environment.clone();
-        let shared = self.state.variables.exports.get_or_insert_default();
-        shared.get_or_init(|| exports);
-        Ok(environment)
+    }
+
+    pub(in crate::shell) fn environment(&mut self) -> Result<Environment> {
+        Ok(self.exports()?.environment.clone())
+    }
+
+    /// The same, with `_` naming the program's file.
+    pub(in crate::shell) fn environment_for(&mut self, file: &Text) -> Result<Environment> {
+        self.exports()?.for_program(file)
     }
 }

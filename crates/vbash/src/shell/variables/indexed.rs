@@ -36,6 +36,11 @@ impl Indexed {
         self.dense.len() + self.sparse.len()
     }
 
+    /// Takes these elements in place of its own, and gives back the vector that held those.
+    pub fn replace(&mut self, elements: Words) -> Words {
+        std::mem::replace(self, elements.into()).dense
+    }
+
     pub fn last_index(&self) -> Option<i64> {
         self.sparse.keys().next_back().copied().or(self
             .dense

@@ -158,6 +158,17 @@ impl Variables {
         (is_scalar && variable.attributes == attributes).then_some(&mut variable.value)
     }
 
+    /// Gives false, and does nothing, unless assigning the visible variable takes nothing but storing the value.
+    pub fn replace_plain(&mut self, name: &Name, text: Text) -> bool {
+        match self.scalar_mut(name, Attributes::NONE) {
+            Some(value) if !settings::is_watched(name) => {
+                *value = Value::Text(text);
+                true
+            }
+            _ => false,
+        }
+    }
+
     /// The visible variable, if it is an array with no attribute that bears on assigning it.
     #[inline]
     fn plain_array_mut(&mut self, name: &Name) -> Option<&mut Value> {

@@ -212,12 +212,13 @@ impl Shell<'_> {
     pub(in crate::shell) fn is_utf8(&self) -> bool {
         static NAMES: LazyLock<[Name; 3]> =
             LazyLock::new(|| ["LC_ALL", "LC_CTYPE", "LANG"].map(Name::short));
-        let locale = NAMES
-            .iter()
-            .find_map(|name| match &self.state.variables.changed(name)?.value {
-                Value::Text(locale) if !locale.is_empty() => Some(locale),
-                _ => None,
-            });
+        let locale =
+            NAMES
+                .iter()
+                .find_map(|name| match &self.state.variables.changed(name)?.value {
+                    Value::Text(locale) if !locale.is_empty() => Some(locale),
+                    _ => None,
+                });
         locale.is_some_and(|locale| {
             locale.ends_with(b".UTF-8") || Environment::is_utf8_locale(locale)
         })

@@ -8,7 +8,7 @@ use super::associative::Associative;
 use super::special::DEFAULTS;
 use super::{Attributes, Key, Reach, Value, Variables};
 use crate::shell::Words;
-use crate::text::{Name, SavedText, SharedTexts, StoredText, Shared, Text};
+use crate::text::{Name, SavedText, Shared, SharedTexts, StoredText, Text};
 
 /// The attributes that `declare` has no letter for.
 const OTHER_LETTERS: [(u8, Attributes); 3] = [
@@ -136,7 +136,8 @@ impl<S: StoredText> SavedValue<S> {
             Self::Integer(number) => Value::Integer(*number),
             Self::Indexed(elements) => restore_indexed(elements, shared)?,
             Self::Associative { growths, entries } => {
-                let mut array = Value::Associative(Shared::new(Associative::after_growths(*growths)));
+                let mut array =
+                    Value::Associative(Shared::new(Associative::after_growths(*growths)));
                 // Within a bucket, the newest key is listed first.
                 for (key, text) in entries.iter().rev() {
                     let key = Key::Name(key.restore(shared)?.into());

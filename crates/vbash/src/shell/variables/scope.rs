@@ -57,7 +57,8 @@ impl Variables {
     ) -> Result<bool> {
         let store = text::unshare(&mut self.store)?;
         let scope = store.scopes.len() as u32;
-        let is_plain = |outer: &Variable| outer.attributes == Attributes::NONE && outer.scope < scope;
+        let is_plain =
+            |outer: &Variable| outer.attributes == Attributes::NONE && outer.scope < scope;
         if scope == 0 || is_watched(name) {
             return Ok(false);
         }

@@ -3,7 +3,8 @@
 use vbash_kernel::tick;
 
 use super::{
-    BinaryOperator, CompileError, Effect, HOLE, Index, Operation, Program, Target, token, token::Token,
+    BinaryOperator, CompileError, Effect, HOLE, Index, Operation, Program, Target, token,
+    token::Token,
 };
 use crate::{
     syntax::{MAX_NESTING, ParseError, parse},

@@ -36,9 +36,20 @@ pub(super) fn bind_plain<'a>(
             }
             _ => break,
         };
+        let name = Name::new(name)?;
         let variables = &mut shell.state.variables;
-        if !variables.push_binding(&Name::new(name)?, value, Attributes::NONE)? {
-            break;
+        let is_own = |own: &Variable| {
+            own.scope == scope && own.attributes == Attributes::NONE && !own.value.is_array()
+        };
+        if !variables.get(&name).is_some_and(is_own) {
+            if !variables.push_binding(&name, value, Attributes::NONE)? {
+                break;
+            }
+        } else if let Value::Text(text) = value {
+            // It is declared again, as in a loop.
+            if !variables.replace_plain(&name, text) {
+                break;
+            }
         }
         operands = rest;
     }
