@@ -1,4 +1,4 @@
-//! Evaluates the usual expressions without changing anything, as [`crate::shell::expand`]'s `peek` does for words.
+//! Evaluates the usual expressions without changing anything, as `expand/peek.rs` does for words.
 //! `None` leaves an expression to the general code.
 
 use vbash_kernel::{tick, tick_bytes};
@@ -229,12 +229,11 @@ impl Shell<'_> {
         }
     }
 
-    /// The visible variable's value, if it is an array that is stored under this very name.
+    /// The value of the array that a name leads to, unless the shell works that out.
     #[inline]
     fn peek_array(&self, name: &Name) -> Option<&Value> {
-        let array = self.state.variables.get(name)?;
-        let is_stored = matches!(array.value, Value::Indexed(_) | Value::Associative(_));
-        (is_stored && !array.is_reference()).then_some(&array.value)
+        let value = &self.state.variables.get_through(name)?.value;
+        matches!(value, Value::Indexed(_) | Value::Associative(_)).then_some(value)
     }
 
     /// An element, which may be unset.

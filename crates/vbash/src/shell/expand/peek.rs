@@ -1,6 +1,6 @@
 //! Finds what the usual expansions give without copying or changing anything.
 //!
-//! Each function gives `None` for whatever is unusual: an effect, an error, a list, a name reference. Nothing has
+//! Each function gives `None` for whatever is unusual: an effect, an error, a list, a chain of references. Nothing has
 //! happened then, so the caller goes on to the general code, which is the definition of every result. A stop is
 //! `None` too. It is sticky, so the general code meets it again.
 
@@ -237,11 +237,9 @@ impl Shell<'_> {
     /// `${#name[@]}`
     fn peek_count(&self, name: &Name) -> Option<Piece<'static>> {
         let is_counted = |array: &&Variable| {
-            matches!(array.value, Value::Indexed(_) | Value::Associative(_))
-                && array.is_assigned()
-                && !array.is_reference()
+            matches!(array.value, Value::Indexed(_) | Value::Associative(_)) && array.is_assigned()
         };
-        let array = self.state.variables.get(name).filter(is_counted)?;
+        let array = self.state.variables.get_through(name).filter(is_counted)?;
         Some(Piece::Integer(array.value.count() as i64))
     }
 

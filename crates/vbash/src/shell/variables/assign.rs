@@ -107,7 +107,7 @@ impl Shell<'_> {
         }
     }
 
-    /// Assigns to an element of the visible array, which is no reference.
+    /// Assigns to an element of the visible array, or of the one that it refers to directly.
     #[inline]
     pub(in crate::shell) fn assign_element(
         &mut self,
@@ -119,6 +119,8 @@ impl Shell<'_> {
         if let Some(array) = self.state.variables.plain_array_mut(name) {
             return Ok(store_element(array, &key, text, append)?);
         }
+        let referent = self.state.variables.referent(name);
+        let name = referent.as_ref().unwrap_or(name);
         let place = Place {
             key: Some(key),
             ..Place::new(name, Reach::Visible)

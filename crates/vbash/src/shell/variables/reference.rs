@@ -1,9 +1,9 @@
 //! Follows name references.
 
-use super::{Attributes, Place, Reach, Value, split_reference};
+use super::{Attributes, Place, Reach, Value, Variable, Variables, split_reference};
 use crate::shell::{Flow, Outcome, Shell, Words};
 use crate::syntax::tree::Spread;
-use crate::text::{Name, Text};
+use crate::text::{Name, Text, is_identifier};
 
 /// How many name references bash follows.
 const MAX_REFERENCES: usize = 8;
@@ -13,6 +13,34 @@ type Destination = (Place, Option<Text>);
 
 fn circular(name: &Name) -> String {
     format!("warning: {name}: circular name reference")
+}
+
+impl Variables {
+    /// What a reference names, if that is a whole variable other than itself.
+    pub(super) fn referent(&self, name: &Name) -> Option<Name> {
+        let reference = self.get(name).filter(|variable| variable.is_reference())?;
+        let Value::Text(target) = &reference.value else {
+            return None;
+        };
+        let is_other = target.heap_bytes() == 0 && is_identifier(target) && target != name.text();
+        is_other.then(|| target.clone().into())
+    }
+
+    /// The variable behind a reference, if it exists and is no reference itself.
+    #[inline(never)]
+    fn get_referent(&self, name: &Name) -> Option<&Variable> {
+        let variable = self.get(&self.referent(name)?)?;
+        (!variable.is_reference()).then_some(variable)
+    }
+
+    /// The visible variable, or the one that it refers to directly.
+    #[inline(always)]
+    pub fn get_through(&self, name: &Name) -> Option<&Variable> {
+        match self.get(name)? {
+            variable if variable.is_reference() => self.get_referent(name),
+            variable => Some(variable),
+        }
+    }
 }
 
 impl Shell<'_> {
