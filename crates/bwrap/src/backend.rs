@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use sandbox_core::{Access, Enforcement, Error, Network, Policy, Result};
 use sandbox_process::environment::{self, Variables};
-use sandbox_process::net::{Gateway, Guest, Secrets, proxy_variables};
+use sandbox_process::net::{Gateway, Guest, Member, Secrets, proxy_variables};
 use sandbox_process::process::Child;
 use sandbox_process::{
-    Command, Engine, Launched, Launcher, Layout, Options, Overlays, Places, Protection, Scratch,
-    Sharing, Warn, common_gaps, jvm, kernel,
+    Command, Engine, Launched, Launcher, Layout, Node, Options, Overlays, Places, Protection,
+    Scratch, Sharing, Warn, common_gaps, jvm, kernel,
 };
 
 use sandbox_project::VerifiedLock;
@@ -222,7 +222,7 @@ impl Launcher for Runner {
     fn launch(&self, mut command: Command) -> Result<Launched> {
         shared_files::make_own(self.protection.guards().policy(), &self.warn)?;
         let mut layout = self.layout.clone();
-        let guards = self.protection.prepare(&mut layout, &self.overlays)?;
+        let mut guards = self.protection.prepare(&mut layout, &self.overlays)?;
         let restrictions = layout.take_restrictions();
         layout.make_room()?;
         layout.refuse_links()?;
@@ -233,7 +233,13 @@ impl Launcher for Runner {
         } else {
             OwnNamespaces::alone(parts.network)
         };
-        let options = options(&layout, &parts.generated, own, &self.scratch.empty_file()?);
+        // Most masks are among the restrictions, which need no file on the host.
+        let mut mask = PathBuf::new();
+        let is_mask = |node: &Node| matches!(node, Node::Mask | Node::Redacted(_));
+        if layout.entries().any(|(_, entry)| is_mask(&entry.node)) {
+            mask = self.scratch.empty_file()?;
+        }
+        let options = options(&layout, &parts.generated, own, &mask);
         command.environment.extend(self.variables.clone());
         // On the host's network, only secret headers need a proxy.
         let mut host_gateway = None;
@@ -257,7 +263,9 @@ impl Launcher for Runner {
             let words = words.into_iter().map(|it| it.as_encoded_bytes().to_vec());
             command.arguments.splice(..0, words);
         }
-        let child = self.profile.start_with(&options, command, workdir)?;
+        let starting = self.profile.begin_with(&options, command, workdir)?;
+        guards.work_ahead();
+        let child = starting.finish().map_err(crate::Error::from)?;
         let bubblewrap = self.profile.bubblewrap()?;
         let watch = guards
             .mount_in(&child, &restrictions)
@@ -289,7 +297,8 @@ impl Launcher for Runner {
         if self.network == Network::Any {
             return Ok(None);
         }
-        let gateway = Gateway::inside(member.pid(), &self.network, self.secrets.as_ref());
+        let member = Member::Command(member.pid());
+        let gateway = Gateway::inside(member, &self.network, self.secrets.as_ref());
         let guards = self.protection.guards();
         if let Ok(gateway) = &gateway
             && !sandbox_process::sockets::are_named_for(guards.policy())

@@ -9,7 +9,7 @@ use std::path::Path;
 use sandbox_process::Command;
 use sandbox_process::environment::Variables;
 use sandbox_process::process::{
-    Child, Descriptors, Executable, SHELL_HANDSHAKE, Start, memory_file,
+    Child, Descriptors, Executable, SHELL_HANDSHAKE, Start, Starting, memory_file,
 };
 
 use crate::profile::SECCOMP;
@@ -33,16 +33,18 @@ impl Profile {
     /// Sets a sandbox up for `command`, which then waits to be released.
     pub(crate) fn start(&self, command: Command, workdir: &Path) -> Result<Child, Error> {
         self.0.layout.refuse_links()?;
-        self.start_with(&self.0.options, command, workdir)
+        Ok(self
+            .begin_with(&self.0.options, command, workdir)?
+            .finish()?)
     }
 
-    /// As [`start`](Self::start), with other options than the profile's own.
-    pub(crate) fn start_with(
+    /// Begins as [`start`](Self::start) does, with other options than the profile's own.
+    pub(crate) fn begin_with(
         &self,
         options: &[OsString],
         mut command: Command,
         workdir: &Path,
-    ) -> Result<Child, Error> {
+    ) -> Result<Starting, Error> {
         let mut variables = self.0.variables.clone();
         variables.append(&mut command.environment);
         let options = options
@@ -71,7 +73,7 @@ impl Profile {
             .map(Vec::from)
             .chain(command.arguments)
             .collect();
-        Ok(Child::start(Start {
+        Ok(Starting::begin(Start {
             executable: Executable::new(arguments, &Variables::new())?,
             descriptors: command.descriptors,
             shares_terminal: command.shares_terminal,

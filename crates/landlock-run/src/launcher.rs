@@ -8,17 +8,18 @@ use landlock::ABI;
 use nix::sched::CloneFlags;
 use sandbox_core::{Enforcement, Error, Gap, Network, Policy, Request, Result};
 use sandbox_process::environment::Variables;
-use sandbox_process::net::{Gateway, Secrets, proxy_variables};
-use sandbox_process::process::{Child, Executable, Start};
+use sandbox_process::net::{Gateway, Member, Secrets, proxy_variables};
+use sandbox_process::process::{Child, Executable, Start, Starting};
 use sandbox_process::{
-    Command, EffectWatch, Launched, Launcher, Layout, Options, Overlays, Protection, Sharing, Warn,
+    Command, EffectWatch, Launched, Launcher, Layout, Options, Overlays, Prepared, Protection,
+    Sharing, Warn,
 };
 
 use sandbox_project::VerifiedLock;
 use sandbox_project::shared_files;
 
 use crate::confine::{self, Confinement};
-use crate::view::{KeptFolders, View};
+use crate::view::{Installed, KeptFolders, View};
 use crate::{effects, fallback};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,17 +59,19 @@ impl Runner {
         policy: &Policy,
         options: &Options,
         folders: KeptFolders,
-        tier: Tier,
-        abi: ABI,
         reach: Reach,
+        choose_tier: impl FnOnce() -> Result<(Tier, ABI)>,
     ) -> Result<Self> {
         let mut protection = Protection::new(policy, options)?;
+        let installed = Installed::find(policy, &protection);
+        // As late as can be, since the kernel's features are being tried meanwhile.
+        let (tier, abi) = choose_tier()?;
         let overlays = Overlays::new(protection.guards(), options)?;
         if tier == Tier::Fallback {
             fallback::check_possible(policy, &overlays, abi)?;
         }
         let lock = VerifiedLock::for_policy(policy)?;
-        let mut view = View::new(policy, &mut protection, folders, tier)?;
+        let mut view = View::new(policy, &mut protection, installed, folders, tier)?;
         let secrets = view.set_up_secrets(policy, tier)?;
         Ok(Self {
             policy: policy.clone(),
@@ -160,7 +163,11 @@ impl Runner {
         }
     }
 
-    fn start(&self, mut command: Command, layout: &Layout, proxy: Variables) -> Result<Child> {
+    fn start(&self, command: Command, layout: &Layout, proxy: Variables) -> Result<Child> {
+        self.begin(command, layout, proxy)?.finish()
+    }
+
+    fn begin(&self, mut command: Command, layout: &Layout, proxy: Variables) -> Result<Starting> {
         let mut environment = self.view.environment(proxy);
         if effects::hooks::repeats_huskys_set_up(&self.view.start.top, &command.arguments) {
             environment.insert("HUSKY".into(), "0".into());
@@ -173,7 +180,7 @@ impl Runner {
             plan.joined = joined.kinds();
         }
         let confinement = Confinement::new(&plan, &mut command.descriptors)?;
-        Child::start(Start {
+        Starting::begin(Start {
             executable: Executable::new(command.arguments, &environment)?,
             descriptors: command.descriptors,
             shares_terminal: command.shares_terminal,
@@ -196,7 +203,12 @@ impl Runner {
         self.reach == Reach::Host && self.secrets.as_deref().is_some_and(Secrets::need_proxy)
     }
 
-    fn launch_full(&self, command: Command, layout: &Layout) -> Result<(Child, Option<Gateway>)> {
+    fn launch_full(
+        &self,
+        command: Command,
+        layout: &Layout,
+        guards: &mut Prepared,
+    ) -> Result<(Child, Option<Gateway>)> {
         if self.needs_proxy_on_open_network() {
             let (mut gateway, _, variables) =
                 Gateway::on_host(&self.policy.network, self.secrets.as_ref())?;
@@ -205,13 +217,27 @@ impl Runner {
             return Ok((child, Some(gateway)));
         }
         let is_in_machine = command.is_in_machine();
-        let child = self.start(command, layout, self.proxy_variables())?;
-        let gateway = if is_in_machine {
-            None
-        } else {
-            self.gateway(&child)?
+        let starting = self.begin(command, layout, self.proxy_variables())?;
+        // The new process takes long over its mounts, and this one has time meanwhile.
+        let early = starting.init().map(Member::NewInit);
+        let early = early.map(|init| self.gateway_of(init));
+        guards.work_ahead();
+        let child = starting.finish()?;
+        let gateway = match early {
+            Some(gateway) => gateway?,
+            None if is_in_machine => None,
+            None => self.gateway(&child)?,
         };
         Ok((child, gateway))
+    }
+
+    fn gateway_of(&self, member: Member) -> Result<Option<Gateway>> {
+        if self.reach != Reach::Proxy {
+            return Ok(None);
+        }
+        let mut gateway = Gateway::inside(member, &self.policy.network, self.secrets.as_ref())?;
+        gateway.publish_ports(self.warn.clone());
+        Ok(Some(gateway))
     }
 
     fn launch_fallback(
@@ -277,7 +303,7 @@ impl Launcher for Runner {
     fn launch(&self, command: Command) -> Result<Launched> {
         shared_files::make_own(&self.policy, &self.warn)?;
         let mut layout = self.grants()?;
-        let guards = self.protection.prepare(&mut layout, &self.overlays)?;
+        let mut guards = self.protection.prepare(&mut layout, &self.overlays)?;
         if self.tier == Tier::Fallback {
             self.complete(&mut layout)?;
             let (child, gateway) = self.launch_fallback(command, layout)?;
@@ -290,7 +316,7 @@ impl Launcher for Runner {
         }
         let restrictions = layout.take_restrictions();
         self.complete(&mut layout)?;
-        let (child, gateway) = self.launch_full(command, &layout)?;
+        let (child, gateway) = self.launch_full(command, &layout, &mut guards)?;
         let watch = guards.mount_in(&child, &restrictions)?;
         Ok(Launched {
             child,
@@ -311,13 +337,7 @@ impl Launcher for Runner {
     }
 
     fn gateway(&self, member: &Child) -> Result<Option<Gateway>> {
-        if self.reach != Reach::Proxy {
-            return Ok(None);
-        }
-        let mut gateway =
-            Gateway::inside(member.pid(), &self.policy.network, self.secrets.as_ref())?;
-        gateway.publish_ports(self.warn.clone());
-        Ok(Some(gateway))
+        self.gateway_of(Member::Command(member.pid()))
     }
 
     fn protection(&self) -> &Protection {

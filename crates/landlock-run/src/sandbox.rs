@@ -145,27 +145,31 @@ impl Builder {
             (Network::Any, false) => Reach::Host,
             (_, false) => Reach::Proxy,
         };
-        let support = Support::detect();
-        let abi = ABI::from(i32::from(
-            support.landlock_abi().min(self.max_abi.unwrap_or(u8::MAX)),
-        ));
-        let tier = if self.namespaces && support.has_namespaces() {
-            Tier::Full
-        } else {
-            Tier::Fallback
-        };
+        Support::detect_in_background();
+        let choose_tier = || {
+            let support = Support::detect();
+            let abi = ABI::from(i32::from(
+                support.landlock_abi().min(self.max_abi.unwrap_or(u8::MAX)),
+            ));
+            let tier = if self.namespaces && support.has_namespaces() {
+                Tier::Full
+            } else {
+                Tier::Fallback
+            };
 
-        if tier == Tier::Full {
-            kernel::require(kernel::MOUNTS)?;
-        }
-        kernel::require(kernel::PROCESSES)?;
-        if tier == Tier::Fallback && reach != Reach::Host {
-            fallback::check_supervision()?;
-        }
+            if tier == Tier::Full {
+                kernel::require(kernel::MOUNTS)?;
+            }
+            kernel::require(kernel::PROCESSES)?;
+            if tier == Tier::Fallback && reach != Reach::Host {
+                fallback::check_supervision()?;
+            }
+            Ok((tier, abi))
+        };
 
         let mut folders = self.folders;
         folders.start = self.options.start_folder.clone();
-        let runner = Runner::new(&policy, &self.options, folders, tier, abi, reach)?;
+        let runner = Runner::new(&policy, &self.options, folders, reach, choose_tier)?;
         let gaps = [common_gaps(&policy), runner.gaps()?].concat();
         let enforcement = Enforcement::new("landlock", runner.layers(), gaps, &policy)
             .map_err(|error| fallback::with_usual_gaps(error, &policy))?;

@@ -2,18 +2,20 @@
 #![allow(unsafe_code)]
 
 use std::sync::OnceLock;
-use std::{fmt, io, ptr};
+use std::{fmt, io, ptr, thread};
 
 use nix::mount::{MsFlags, mount};
 use nix::sched::CloneFlags;
 use sandbox_core::{Error, Result};
 use sandbox_process::kernel;
-use sandbox_process::process::in_helper;
+use sandbox_process::process::{Helper, start_helper};
 
 use crate::namespace_fixes::Block;
 use crate::{confine, fallback};
 
 const LANDLOCK_CREATE_RULESET_VERSION: u32 = 1;
+
+static DETECTED: OnceLock<Support> = OnceLock::new();
 
 /// The kernel features that this process may use. As text, it is a report with the fix for whatever is missing.
 #[derive(Debug)]
@@ -25,11 +27,20 @@ pub struct Support {
 impl Support {
     /// Tries the features, once in the life of the process.
     pub fn detect() -> &'static Self {
-        static DETECTED: OnceLock<Support> = OnceLock::new();
+        // Its mounts are slow to go, and other threads need not wait for that.
+        let mut helper = None;
         DETECTED.get_or_init(|| Self {
             landlock_abi: landlock_abi(),
-            namespaces: try_namespaces(),
+            namespaces: try_namespaces(&mut helper),
         })
+    }
+
+    /// Begins to try them on another thread, so that [`detect`](Self::detect) finds the answer.
+    pub(crate) fn detect_in_background() {
+        if DETECTED.get().is_none() {
+            // Without that thread, the first to ask does the work.
+            let _ = thread::Builder::new().spawn(Self::detect);
+        }
     }
 
     /// The kernel's Landlock ABI, or 0 if it has none.
@@ -102,7 +113,7 @@ fn landlock_abi() -> u8 {
 }
 
 /// Ubuntu lets the namespaces be created and then refuses their use, and containers refuse only a new `/proc`.
-fn try_namespaces() -> io::Result<()> {
+fn try_namespaces(helper: &mut Option<Helper>) -> io::Result<()> {
     let identity = sandbox_process::process::Identity::current();
     let attempt = || {
         identity.map()?;
@@ -115,13 +126,11 @@ fn try_namespaces() -> io::Result<()> {
             None::<&std::ffi::CStr>,
         )?)
     };
+    let namespaces = CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID;
     // SAFETY: `attempt` makes system calls and nothing else.
-    unsafe {
-        in_helper(
-            CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID,
-            attempt,
-        )
-    }
+    let (outcome, ending) = unsafe { start_helper(namespaces, attempt) }?;
+    *helper = Some(ending);
+    outcome
 }
 
 /// This machine's fix comes first. The signs can mislead, so the others follow.

@@ -90,6 +90,18 @@ impl Area {
         &self.guards
     }
 
+    /// All that its verdicts by name take from the policy and the host. While this text is the
+    /// same, one build of this program gives a path the same verdicts, anchors apart.
+    pub fn fingerprint(&self) -> String {
+        let settings = &self.guards.0;
+        let paths = &settings.policy.paths;
+        let denied = settings.deny.as_ref().map(|deny| &deny.absolute_meanings);
+        let grants = (&settings.roots, &paths.allow_read, &paths.allow_write);
+        let hidden = (&self.hidden, &paths.deny, denied);
+        let masks = settings.masks_secret_files;
+        format!("{:?} {grants:?} {hidden:?} {masks}", self.root)
+    }
+
     /// Whether `path` is a dependency folder, or lies in one.
     pub fn is_among_dependencies(&self, path: &Path) -> bool {
         path.strip_prefix(self.root())

@@ -13,6 +13,8 @@ pub(crate) struct Deny {
     relative: GlobSet,
     /// For whole host paths.
     absolute: GlobSet,
+    /// The text of each of those.
+    pub(crate) absolute_meanings: Vec<String>,
 }
 
 impl Deny {
@@ -23,6 +25,7 @@ impl Deny {
         }
         let mut relative = GlobSetBuilder::new();
         let mut absolute = GlobSetBuilder::new();
+        let mut texts = Vec::new();
         for typed in &policy.paths.deny {
             let pattern = typed.trim().trim_end_matches('/');
             if pattern.is_empty() || pattern == "." || pattern.starts_with('!') {
@@ -33,12 +36,14 @@ impl Deny {
             }
             for meaning in absolute_meanings(pattern, policy) {
                 add(&mut absolute, &meaning, typed)?;
+                texts.push(meaning);
             }
         }
         let build = |set: GlobSetBuilder| set.build().map_err(|error| invalid("deny", error));
         Ok(Some(Self {
             relative: build(relative)?,
             absolute: build(absolute)?,
+            absolute_meanings: texts,
         }))
     }
 

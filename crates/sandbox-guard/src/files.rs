@@ -4,6 +4,8 @@ use std::fs::{self, File, OpenOptions};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
+use crate::paths::direct;
+
 /// No key and no file of settings is larger.
 pub const LARGEST_INSPECTED: u64 = 1 << 20;
 
@@ -13,18 +15,24 @@ const MOST_LINKS: usize = 40;
 /// Opens a regular file. A command could have left a pipe in its place, which
 /// would never open.
 pub(crate) fn open_regular(path: &Path) -> Option<File> {
+    open_with_size(path).map(|(file, _)| file)
+}
+
+fn open_with_size(path: &Path) -> Option<(File, u64)> {
     let mut options = OpenOptions::new();
     options.read(true);
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
     let file = options.open(path).ok()?;
-    file.metadata().ok()?.is_file().then_some(file)
+    let found = file.metadata().ok()?;
+    found.is_file().then_some((file, found.len()))
 }
 
 /// A regular file's content, cut one byte after [`LARGEST_INSPECTED`].
 pub fn read_small(path: &Path) -> Option<Vec<u8>> {
-    let mut content = Vec::new();
-    let mut start = open_regular(path)?.take(LARGEST_INSPECTED + 1);
+    let (file, size) = open_with_size(path)?;
+    let mut content = Vec::with_capacity(size.min(LARGEST_INSPECTED) as usize + 1);
+    let mut start = file.take(LARGEST_INSPECTED + 1);
     start.read_to_end(&mut content).ok()?;
     Some(content)
 }
@@ -35,6 +43,7 @@ pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use
 }
 
 /// Where a path leads, whether or not anything is there yet.
+#[derive(Debug, PartialEq)]
 pub(crate) struct Route {
     /// The links on the way, each by its canonical place.
     pub(crate) links: Vec<PathBuf>,
@@ -49,6 +58,31 @@ impl Route {
 }
 
 pub(crate) fn route(absolute: &Path) -> Route {
+    match target_without_links(absolute) {
+        Some(target) => Route {
+            links: Vec::new(),
+            target,
+        },
+        None => route_by_steps(absolute),
+    }
+}
+
+fn target_without_links(absolute: &Path) -> Option<PathBuf> {
+    let mut target = PathBuf::new();
+    let mut is_checked = false;
+    for next in absolute.components() {
+        let goes_up = next == Component::ParentDir;
+        // The name that `..` takes away could be a link.
+        if goes_up && !is_checked {
+            direct(&target)?;
+        }
+        is_checked = goes_up;
+        step(&mut target, next);
+    }
+    Some(direct(&target)?.path)
+}
+
+pub(crate) fn route_by_steps(absolute: &Path) -> Route {
     let mut links = Vec::new();
     let mut target = PathBuf::new();
     let mut rest = absolute.to_owned();

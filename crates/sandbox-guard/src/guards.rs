@@ -9,6 +9,7 @@ use sandbox_core::{
 };
 
 use crate::deny::Deny;
+use crate::paths::canonical;
 use crate::{Area, home};
 
 /// The guards of one sandbox. Clones share them.
@@ -234,5 +235,5 @@ fn is_on_search_path(folder: &Path) -> bool {
     let search_path = env::var_os("PATH").unwrap_or_default();
     // An entry such as `.` would make every folder count.
     let mut entries = env::split_paths(&search_path).filter(|entry| entry.is_absolute());
-    entries.any(|entry| entry.canonicalize().is_ok_and(|entry| entry == folder))
+    entries.any(|entry| canonical(&entry).is_ok_and(|entry| entry == folder))
 }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use sandbox_core::resolve_host_path;
 
+use crate::paths::{canonical, direct, resolved};
+
 /// Where tools keep credentials, relative to home.
 const CREDENTIALS: &[&str] = &[
     ".aws",
@@ -150,7 +152,7 @@ pub fn credentials() -> Vec<PathBuf> {
 /// The same, with those that do not exist yet.
 pub(crate) fn credential_places() -> Vec<PathBuf> {
     let mut places = in_home(CREDENTIALS);
-    places.extend(state_folder().map(|state| resolve_host_path(&state)));
+    places.extend(state_folder().map(|state| resolved(&state)));
     // A shell that lacks the variable keeps its grants and its runtime at the usual place.
     if env::var_os("XDG_DATA_HOME").is_some() {
         let mut usual = in_home(&[".local/share/sandbox/grants", ".local/share/sandbox/python"]);
@@ -162,7 +164,7 @@ pub(crate) fn credential_places() -> Vec<PathBuf> {
         .iter()
         .map(Path::new)
         .filter(|path| can_open(path));
-    places.extend(readable.filter_map(|path| path.canonicalize().ok()));
+    places.extend(readable.filter_map(|path| canonical(path).ok()));
     places
 }
 
@@ -196,8 +198,9 @@ fn in_home(names: &[&str]) -> Vec<PathBuf> {
     let mut places = Vec::new();
     for name in names {
         let place = home.join(name);
-        // Asking first is cheaper, and most are absent.
-        if place.exists() {
+        if let Some(direct) = direct(&place) {
+            places.push(direct.path);
+        } else if place.exists() {
             places.extend(place.canonicalize());
         } else if leads_through_link(&home, name) {
             // The user's own link, as to a folder of dotfiles, must not pass for a command's.
@@ -231,7 +234,7 @@ pub(crate) fn is_settings_folder(path: &Path) -> bool {
     ];
     for config_home in config_homes.into_iter().flatten() {
         // Some set-ups point the variable at the home itself, or above it.
-        let config_home = resolve_host_path(&config_home);
+        let config_home = resolved(&config_home);
         if path.starts_with(&config_home) && !home.starts_with(&config_home) {
             return true;
         }

@@ -23,6 +23,7 @@ pub mod home;
 mod mask;
 mod moves;
 pub mod names;
+pub mod paths;
 
 pub use anchors::Anchors;
 pub use area::{Area, Protection};

@@ -10,7 +10,7 @@ use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use sandbox_core::{Access, Error, Guard, Mount, Result};
 use sandbox_guard::ExtraMount;
 
-use crate::{Context, follow_links};
+use crate::{Context, Way};
 
 /// What is at a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -331,7 +331,16 @@ impl Layout {
         reason: Reason,
         is_allowed: impl Fn(&Path) -> bool,
     ) -> Option<PathBuf> {
-        let (target, links) = follow(path)?;
+        self.expose_way(Way::to(path)?, reason, is_allowed)
+    }
+
+    /// The same, for a path that has been followed.
+    pub fn expose_way(
+        &mut self,
+        Way { target, links }: Way,
+        reason: Reason,
+        is_allowed: impl Fn(&Path) -> bool,
+    ) -> Option<PathBuf> {
         if target.parent().is_none()
             || !is_allowed(&target)
             || !links.iter().all(|(link, _)| is_allowed(link))
@@ -477,10 +486,3 @@ fn crosses_link(path: &Path) -> bool {
     matches!(opened, Err(rustix::io::Errno::LOOP))
 }
 
-/// The canonical form of the absolute `path`, and each link on the way with its text.
-fn follow(path: &Path) -> Option<(PathBuf, Vec<(PathBuf, PathBuf)>)> {
-    if !path.is_absolute() || !path.exists() {
-        return None;
-    }
-    follow_links(path, |step| fs::read_link(step).ok())
-}

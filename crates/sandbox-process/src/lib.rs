@@ -5,6 +5,7 @@
 #![cfg(target_os = "linux")]
 
 mod call;
+mod closing;
 mod context;
 mod engine;
 pub mod environment;
@@ -31,7 +32,7 @@ pub use call::Tether;
 pub use context::Context;
 pub use engine::{Command, EffectWatch, Engine, Launched, Launcher, Options, Warn, common_gaps};
 pub use layout::{Entry, Layout, Node, Reason};
-pub use links::follow_links;
+pub use links::{Way, follow_links};
 pub use machine::Sharing;
 pub use notifications::Notifications;
 pub use overlay::{MountedOverlays, Overlays};
@@ -39,7 +40,7 @@ pub use protect::{
     COPIED_RULES_HEADING, Prepared, Protection, Watch, settle_killed_calls, sockets,
 };
 pub use quote::quote;
-pub use sandbox_guard::{ExtraMount, Places, home, read_small};
+pub use sandbox_guard::{ExtraMount, Places, home, paths, read_small};
 pub use sandbox_overlay::{
     Applied, Change, ChangeKind, Changes, Commit, DiffStyle, Ignored, ReferenceChange, Refusal,
     Summary,

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use data_encoding::HEXLOWER;
 use sandbox_core::{Error, Result};
+use sandbox_guard::paths::canonical;
 use sandbox_process::{Context, home};
 use sha2::{Digest, Sha256};
 
@@ -36,7 +37,7 @@ pub fn create_folder(path: &Path) -> Result<PathBuf> {
         .recursive(true)
         .mode(0o700)
         .create(path)
-        .and_then(|()| path.canonicalize())
+        .and_then(|()| canonical(path))
         .context(path.display())
 }
 

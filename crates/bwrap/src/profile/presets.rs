@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use nix::unistd::{getegid, geteuid};
 use sandbox_core::Guard;
 use sandbox_process::environment::host_path;
-use sandbox_process::{Entry, Layout, Node, Reason, home, sockets};
+use sandbox_process::{Entry, Layout, Node, Reason, home, paths, sockets};
 
 use super::Preset;
 use crate::Error;
@@ -131,7 +131,7 @@ pub(super) fn search_path(preset: Preset, layout: &mut Layout) -> Vec<PathBuf> {
         .into_iter()
         .chain(STANDARD_PATH.iter().map(PathBuf::from))
     {
-        let Ok(real) = entry.canonicalize() else {
+        let Ok(real) = paths::canonical(&entry) else {
             continue;
         };
         let is_personal = home.as_ref().is_some_and(|home| entry.starts_with(home))

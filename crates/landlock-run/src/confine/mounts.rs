@@ -85,6 +85,8 @@ struct Mount {
     content: Content,
     /// The path below the root.
     path: CString,
+    /// The folder that holds it, and the names on the way there.
+    parent: CString,
     folders: Vec<CString>,
     name: CString,
     /// Whether it becomes read-only once everything within it is mounted.
@@ -157,6 +159,7 @@ impl Root {
         self.0.push(Mount {
             content,
             path: c_path(path)?,
+            parent: c_path(Path::new(".").join(path.parent().unwrap_or(path)))?,
             folders,
             name,
             is_sealed,
@@ -243,6 +246,10 @@ impl Mount {
     }
 
     fn create_folders(&self, root: &OwnedFd) -> io::Result<OwnedFd> {
+        match open(root, &self.parent) {
+            Err(io::Errno::NOENT) => {}
+            outcome => return outcome,
+        }
         self.folders
             .iter()
             .try_fold(open(root, c".")?, |parent, name| {

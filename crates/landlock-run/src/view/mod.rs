@@ -121,17 +121,40 @@ pub(crate) struct View {
     explicit: Variables,
 }
 
+/// The system and the user's toolchains, which both tiers show alike.
+pub(crate) struct Installed {
+    layout: Layout,
+    bounds: Bounds,
+    variables: Variables,
+}
+
+impl Installed {
+    pub(crate) fn find(policy: &Policy, protection: &Protection) -> Self {
+        let mut layout = system();
+        let bounds = Bounds::new(policy, protection);
+        let variables = toolchains::expose(&mut layout, &bounds);
+        Self {
+            layout,
+            bounds,
+            variables,
+        }
+    }
+}
+
 impl View {
     pub(crate) fn new(
         policy: &Policy,
         protection: &mut Protection,
+        installed: Installed,
         folders: KeptFolders,
         tier: Tier,
     ) -> Result<Self> {
         let scratch = Scratch::new()?;
-        let mut layout = system();
-        let bounds = Bounds::new(policy);
-        let toolchain_variables = toolchains::expose(&mut layout, &bounds);
+        let Installed {
+            mut layout,
+            bounds,
+            variables: toolchain_variables,
+        } = installed;
 
         let host_tmp = match folders.tmp {
             Some(folder) => folder,

@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
 
-use sandbox_core::{Access, Policy};
+use sandbox_core::{Access, Guard, Policy};
 use sandbox_process::environment::{Variables, host_path, path_variable, variable};
-use sandbox_process::{Layout, Node, Reason, follow_links, home};
+use sandbox_process::{Layout, Node, Protection, Reason, Way, follow_links, home};
 
 /// Version managers: the variable that names each one's folder, and its default within home. The variable is set in
 /// the sandbox, whose home is another one.
@@ -68,8 +68,13 @@ pub(super) struct Bounds {
 }
 
 impl Bounds {
-    pub(super) fn new(policy: &Policy) -> Self {
-        let mut untrusted = home::credentials();
+    pub(super) fn new(policy: &Policy, protection: &Protection) -> Self {
+        let mut untrusted = Vec::new();
+        for (place, guard) in protection.guards().hidden() {
+            if guard == Guard::Credentials && place.exists() {
+                untrusted.push(place.to_owned());
+            }
+        }
         untrusted.extend(["/proc", "/dev"].map(PathBuf::from));
         untrusted.extend(policy.paths.allow_write.iter().cloned());
         if let Some(workspace) = &policy.workspace {
@@ -100,10 +105,13 @@ impl Bounds {
         let is_too_wide = |step: &Path| {
             self.too_wide.iter().any(|folder| folder.starts_with(step)) && !step.is_symlink()
         };
-        let shown = layout.expose(path, Reason::Toolchain, |step| {
+        let way = Way::to(path)?;
+        let goes_up = |path: &Path| path.components().any(|it| it == Component::ParentDir);
+        let passes_folders = goes_up(path) || way.links.iter().any(|(_, text)| goes_up(text));
+        let shown = layout.expose_way(way, Reason::Toolchain, |step| {
             is_trusted(step) && !is_too_wide(step)
         })?;
-        if shown != path {
+        if passes_folders {
             self.note_passed(path);
         }
         Some(shown)

@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 
 use super::Config;
 use crate::files::route;
+use crate::paths::direct;
 use crate::read_small;
 
 /// The folders behind a `.git`, canonical.
@@ -19,8 +20,9 @@ pub struct Repository {
 impl Repository {
     /// The repository that a `.git` folder, file or link leads to.
     pub fn behind(dot_git: &Path) -> Option<Self> {
-        let own = if dot_git.is_dir() || dot_git.is_symlink() && route(dot_git).depends_on_reader()
-        {
+        // Most folders have none.
+        let is_link = dot_git.symlink_metadata().ok()?.is_symlink();
+        let own = if dot_git.is_dir() || is_link && route(dot_git).depends_on_reader() {
             resolve(dot_git)?
         } else {
             pointer(dot_git, "gitdir: ")?
@@ -70,6 +72,9 @@ fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
 }
 
 fn resolve(path: &Path) -> Option<PathBuf> {
+    if let Some(direct) = direct(path) {
+        return direct.exists.then_some(direct.path);
+    }
     // The user's git would get to another folder than we do. `/proc` is one that nobody vouches for.
     if route(path).depends_on_reader() {
         return Some("/proc".into());

@@ -24,8 +24,10 @@ pub const SET_ASIDE_MARK: &str = ".untrusted-";
 /// filesystems too, and a project moves between machines.
 pub fn fold(name: &OsStr) -> Cow<'_, str> {
     let name = name.to_string_lossy();
-    let is_plain = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
-    if name.bytes().all(is_plain) && !name.ends_with(['.', ' ']) {
+    if name.is_ascii() && !name.ends_with(['.', ' ']) {
+        if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            return Cow::Owned(name.to_ascii_lowercase());
+        }
         return name;
     }
     // Upper case first, which makes an `s` of the long one.
@@ -46,7 +48,11 @@ fn is_ignored_on_macos(letter: char) -> bool {
 
 /// A path with each of its names folded.
 pub(crate) fn fold_path(path: &Path) -> PathBuf {
-    path.iter().map(|name| fold(name).into_owned()).collect()
+    let mut folded = PathBuf::with_capacity(path.as_os_str().len());
+    for name in path {
+        folded.push(&*fold(name));
+    }
+    folded
 }
 
 /// Whether it is `.git`, or the short name that Windows gives that.

@@ -10,7 +10,7 @@ use nix::errno::Errno;
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::unistd::Pid;
 
-use super::namespace::Namespace;
+use super::namespace::{Member, Namespace};
 
 /// Only a server whose queue is full lets a client wait.
 const LONGEST_CONNECT: Duration = Duration::from_secs(10);
@@ -20,7 +20,7 @@ pub(crate) struct Loopback(Namespace);
 
 impl Loopback {
     pub(crate) fn of(member: Pid) -> io::Result<Self> {
-        Namespace::of(member).map(Self)
+        Namespace::of(Member::Command(member)).map(Self)
     }
 
     pub(crate) fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {

@@ -27,7 +27,6 @@ use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout};
 use nix::sys::signal::{SigSet, Signal};
-use nix::unistd::Pid;
 use sandbox_core::{Approver, Denial, Network, Result};
 use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
@@ -41,6 +40,7 @@ pub use self::direct::{DNS_PORT, Resolver};
 pub use self::listeners::{Listener, listeners};
 pub(crate) use self::loopback::Loopback;
 pub use self::loopback::start_loopback;
+pub use self::namespace::Member;
 use self::namespace::Namespace;
 use self::publish::Publisher;
 pub use self::publish::has_host_server;
@@ -108,7 +108,7 @@ pub struct Gateway {
 
 impl Gateway {
     /// A proxy in the network namespace of `member`.
-    pub fn inside(member: Pid, network: &Network, secrets: Option<&Arc<Secrets>>) -> Result<Self> {
+    pub fn inside(member: Member, network: &Network, secrets: Option<&Arc<Secrets>>) -> Result<Self> {
         let namespace = Arc::new(Namespace::of(member).context("entering the sandbox's network")?);
         let proxy = namespace
             .listen((Ipv4Addr::LOCALHOST, PROXY_PORT).into())

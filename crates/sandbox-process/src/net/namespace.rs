@@ -15,6 +15,7 @@ use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, Sockadd
 use nix::unistd::Pid;
 use tokio::net::TcpStream;
 
+use super::start_loopback;
 use crate::process::{in_helper, owner_of, tree};
 
 const MOST_REMEMBERED: usize = 256;
@@ -28,6 +29,15 @@ pub(super) fn is_own_attempt(port: u16, server: SocketAddr) -> bool {
     attempts.contains(&(port, server))
 }
 
+/// A process in a sandbox's network namespace.
+#[derive(Clone, Copy)]
+pub enum Member {
+    /// The command of a sandbox that is set up.
+    Command(Pid),
+    /// PID 1 of a sandbox that may not have started its loopback yet.
+    NewInit(Pid),
+}
+
 pub(super) struct Namespace {
     network: File,
 
@@ -37,16 +47,23 @@ pub(super) struct Namespace {
 }
 
 impl Namespace {
-    pub(super) fn of(member: Pid) -> io::Result<Self> {
-        let network = File::open(format!("/proc/{member}/ns/net"))?;
-        let owner = owner_of(&network)?;
-        // The sandbox's PID 1 outlasts the command.
-        let init = tree::parent(member).ok_or(Errno::ESRCH)?;
-        Ok(Self {
+    pub(super) fn of(member: Member) -> io::Result<Self> {
+        let (pid, init) = match member {
+            // The sandbox's PID 1 outlasts the command.
+            Member::Command(pid) => (pid, tree::parent(pid).ok_or(Errno::ESRCH)?),
+            Member::NewInit(pid) => (pid, pid),
+        };
+        let network = File::open(format!("/proc/{pid}/ns/net"))?;
+        let namespace = Self {
+            owner: owner_of(&network)?,
             network,
-            owner,
             tables: format!("/proc/{init}/net").into(),
-        })
+        };
+        if let Member::NewInit(_) = member {
+            // SAFETY: it makes system calls and nothing else.
+            unsafe { namespace.enter(|| Ok(start_loopback()?)) }?;
+        }
+        Ok(namespace)
     }
 
     pub(super) fn socket(&self, address: SocketAddr) -> io::Result<OwnedFd> {

@@ -67,18 +67,24 @@ pub struct Child {
     status: Option<u8>,
 }
 
-impl Child {
-    /// Sets a sandbox up. Its command waits for [`release`](Self::release).
-    pub fn start(start: Start<'_>) -> Result<Self> {
-        Self::start_with(start, false)
+/// A sandbox that is setting itself up. Dropping it ends that.
+pub struct Starting {
+    keeper: Keeper,
+    gate: UnixStream,
+    /// Whether the process that the caller started is PID 1.
+    is_init_itself: bool,
+    is_in_machine: bool,
+    shares_terminal: bool,
+    is_launcher: bool,
+}
+
+impl Starting {
+    /// Starts its first processes, and leaves the caller free for other work.
+    pub fn begin(start: Start<'_>) -> Result<Self> {
+        Self::begin_with(start, false)
     }
 
-    /// Sets namespaces up for other sandboxes to join. Their PID 1 stays until this is dropped.
-    pub(crate) fn start_machine(start: Start<'_>) -> Result<Self> {
-        Self::start_with(start, true)
-    }
-
-    fn start_with(start: Start<'_>, is_init: bool) -> Result<Self> {
+    fn begin_with(start: Start<'_>, is_init: bool) -> Result<Self> {
         let Start {
             executable,
             mut descriptors,
@@ -117,8 +123,31 @@ impl Child {
         // SAFETY: `Confine` promises what `spawn` asks for, and the other steps are plain system calls.
         let keeper = unsafe { Keeper::spawn(&setting, &descriptors, become_command) }
             .map_err(|error| Error::Setup(format!("starting a process: {error}")))?;
-        drop(descriptors);
+        Ok(Self {
+            keeper,
+            gate,
+            is_init_itself: joined.is_none() && setting.created.contains(CloneFlags::CLONE_NEWPID),
+            is_in_machine: joined.as_ref().is_some_and(Namespaces::is_machine),
+            shares_terminal,
+            is_launcher,
+        })
+    }
 
+    /// Its PID 1, if that is known already. It is in all of the new namespaces.
+    pub fn init(&self) -> Option<Pid> {
+        self.keeper.started().filter(|_| self.is_init_itself)
+    }
+
+    /// Waits until it is set up. Its command waits for [`Child::release`].
+    pub fn finish(self) -> Result<Child> {
+        let Self {
+            keeper,
+            gate,
+            is_in_machine,
+            shares_terminal,
+            is_launcher,
+            ..
+        } = self;
         let pid = await_handshake(&gate)?;
         let vanished = || Error::Setup("its first process was killed".into());
         let handle = open_pidfd(pid).context("watching the command")?;
@@ -127,12 +156,12 @@ impl Child {
         let mut reaper = parent;
         let mut launcher = None;
         // In a machine, a launcher starts no PID 1 of its own, and orphans go to the keeper.
-        if is_launcher && joined.is_some_and(|joined| joined.is_machine()) {
+        if is_launcher && is_in_machine {
             let ushered = keeper.started().map(tree::children).unwrap_or_default();
             reaper = ushered.first().copied().ok_or_else(vanished)?;
             launcher = Some(parent);
         }
-        Ok(Self {
+        Ok(Child {
             _sharer: shares_terminal.then(|| Sharer::new(Family { reaper, launcher })),
             keeper,
             gate,
@@ -144,6 +173,18 @@ impl Child {
             launcher,
             status: None,
         })
+    }
+}
+
+impl Child {
+    /// Sets a sandbox up. Its command waits for [`release`](Self::release).
+    pub fn start(start: Start<'_>) -> Result<Self> {
+        Starting::begin(start)?.finish()
+    }
+
+    /// Sets namespaces up for other sandboxes to join. Their PID 1 stays until this is dropped.
+    pub(crate) fn start_machine(start: Start<'_>) -> Result<Self> {
+        Starting::begin_with(start, true)?.finish()
     }
 
     /// Lets the command run.

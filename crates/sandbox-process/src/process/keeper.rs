@@ -151,36 +151,11 @@ pub(super) fn shell_status(status: ExitStatus) -> u8 {
         .unwrap_or(1) as u8
 }
 
-/// Runs `action` in a short-lived process that shares the caller's memory and descriptors, while the calling thread
-/// waits. Unlike a thread, it can create or join a user namespace.
-///
-/// # Safety
-///
-/// `action` must not allocate, lock or panic, and must need little stack.
-pub unsafe fn in_helper<T>(
-    namespaces: CloneFlags,
-    mut action: impl FnMut() -> io::Result<T>,
-) -> io::Result<T> {
-    let mut outcome = Err(io::ErrorKind::Interrupted.into());
-    let mut stack = vec![0; 128 * 1024];
-    let flags =
-        namespaces | CloneFlags::CLONE_VM | CloneFlags::CLONE_VFORK | CloneFlags::CLONE_FILES;
-    let body = Box::new(|| {
-        outcome = action();
-        0
-    });
-    let _blocked = BlockedSignals::all()?;
-    // SAFETY: this thread is suspended until the helper ends, so the stack and all that `body` borrows stay its own.
-    let helper = unsafe { nix::sched::clone(body, &mut stack, flags, None) }?;
-    wait(helper.as_raw(), 0)?;
-    outcome
-}
-
 /// Keeps the caller's signal handlers from running in a copy of it.
-struct BlockedSignals(SigSet);
+pub(super) struct BlockedSignals(SigSet);
 
 impl BlockedSignals {
-    fn all() -> nix::Result<Self> {
+    pub(super) fn all() -> nix::Result<Self> {
         SigSet::all()
             .thread_swap_mask(SigmaskHow::SIG_SETMASK)
             .map(Self)

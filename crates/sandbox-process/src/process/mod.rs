@@ -6,6 +6,7 @@
 mod child;
 mod command_line;
 mod exec;
+mod helper;
 mod identity;
 mod join;
 mod keeper;
@@ -24,11 +25,12 @@ use nix::poll::{PollFd, PollTimeout};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
-pub use child::{Child, Killer, SHELL_HANDSHAKE, Start};
+pub use child::{Child, Killer, SHELL_HANDSHAKE, Start, Starting};
 pub use exec::{Confine, Executable, Failure, Step};
+pub use helper::{Helper, in_helper, start_helper};
 pub use identity::Identity;
 pub use join::Namespaces;
-pub use keeper::{Descriptors, in_helper};
+pub use keeper::Descriptors;
 pub use tree::process_of;
 
 /// A path for a system call.

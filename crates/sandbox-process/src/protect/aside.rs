@@ -20,33 +20,37 @@ use sandbox_guard::{Area, Guards};
 use super::baseline::{Baseline, FileId, GitFolder};
 use super::no_links::{rename_in_place, set_folder_permissions, write_new};
 use super::plain_folders::PlainFolders;
-use super::survey::{Search, Survey};
+use super::survey::Survey;
+use super::walk::Search;
 use crate::Context;
 
 /// It leaves room for the mark in a name of 255 bytes.
 const LONGEST_KEPT_NAME: usize = 200;
 
-/// Adds each thing that it sets aside to `denials`. What was born after `ended` is left alone.
-/// It gives what it found before that.
-pub(super) fn settle(
-    baseline: &Baseline,
-    plain_folders: &PlainFolders,
-    ended: Option<SystemTime>,
-    denials: &mut Vec<Denial>,
-) -> Result<Survey> {
+/// The folders that [`settle`] searches, under the guards that hold whatever the call's policy was.
+pub(super) fn areas(baseline: &Baseline) -> Result<Vec<Area>> {
     let mut policy = Policy::new();
     policy.paths.allow_write = baseline.allow_write.iter().map(PathBuf::from).collect();
     for root in baseline.root_paths() {
         policy.mounts.push(Mount::new(root, "/", Access::ReadWrite));
     }
     let guards = Guards::new(&policy, None)?;
-    let areas: Vec<Area> = baseline
-        .root_paths()
-        .map(|root| guards.area(root))
-        .collect();
+    let roots = baseline.root_paths();
+    Ok(roots.map(|root| guards.area(root)).collect())
+}
+
+/// Adds each thing that it sets aside to `denials`. What was born after `ended` is left alone.
+/// It gives what it found before that.
+pub(super) fn settle(
+    baseline: &Baseline,
+    areas: &[Area],
+    plain_folders: &PlainFolders,
+    ended: Option<SystemTime>,
+    denials: &mut Vec<Denial>,
+) -> Result<Survey> {
     let mut settling = Settling {
         baseline,
-        areas: &areas,
+        areas,
         ended,
         unlocked: Unlocked::default(),
         vetted: BTreeSet::new(),
@@ -58,7 +62,7 @@ pub(super) fn settle(
     }
     let skipped: Vec<PathBuf> = baseline.skipped.iter().map(PathBuf::from).collect();
     let search = Search {
-        areas: &areas,
+        areas,
         skipped: &skipped,
         plain_folders,
         notes_plain_folders: false,

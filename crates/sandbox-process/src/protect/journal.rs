@@ -39,7 +39,7 @@ fn folder() -> Option<PathBuf> {
 }
 
 impl Journal {
-    pub(super) fn start(baseline: &Baseline) -> io::Result<Self> {
+    fn start(baseline: &Baseline) -> io::Result<Self> {
         let folder = folder().ok_or_else(|| io::Error::other("the home folder is unknown"))?;
         DirBuilder::new()
             .recursive(true)
@@ -72,6 +72,28 @@ impl Journal {
     }
 }
 
+/// The journal of a call that may yet fail to start. Dropping it ends the journal, since the next
+/// run would otherwise take the user's new files for that call's.
+pub(super) struct Provisional(Option<Journal>);
+
+impl Provisional {
+    pub(super) fn start(baseline: &Baseline) -> io::Result<Self> {
+        Journal::start(baseline).map(Some).map(Self)
+    }
+
+    pub(super) fn confirm(mut self) -> Option<Journal> {
+        self.0.take()
+    }
+}
+
+impl Drop for Provisional {
+    fn drop(&mut self) {
+        if let Some(journal) = self.0.take() {
+            journal.end();
+        }
+    }
+}
+
 /// Settles the killed calls that could write in or around any of `roots`.
 pub(super) fn recover(roots: &[&Path], denials: &mut Vec<Denial>) -> Result<()> {
     let Some(entries) = folder().and_then(|folder| folder.read_dir().ok()) else {
@@ -97,7 +119,9 @@ pub(super) fn recover(roots: &[&Path], denials: &mut Vec<Denial>) -> Result<()> 
             && last_alive + KEPT_WITHOUT_ROOT < SystemTime::now();
         if roots.iter().any(overlaps) {
             let ended = last_alive + MARGIN;
-            let survey = aside::settle(&baseline, &PlainFolders::default(), Some(ended), denials)?;
+            let areas = aside::areas(&baseline)?;
+            let unknown = PlainFolders::default();
+            let survey = aside::settle(&baseline, &areas, &unknown, Some(ended), denials)?;
             // While it is there and locked, it passes for that of a running call.
             fs::remove_file(&path).context(path.display())?;
             if let Some(started) = start_of(&file) {

@@ -1,6 +1,6 @@
 //! Enforces the guards of `sandbox-guard` within what a policy grants. It is done afresh for each call.
 //!
-//! Before a call, `survey` searches the granted folders, `restrict` turns what it finds into
+//! Before a call, `walk` searches the granted folders for a `survey`, `restrict` turns what it finds into
 //! entries of the layout, and `mounts` puts those in place. During the call, `watch` looks after
 //! what a mount cannot hold, `reads` notes the masks that are opened, and `sockets` lists the host's.
 //! `refusals` finds the guard behind a failed write, and `git` keeps real git from losing what it cannot see.
@@ -11,6 +11,8 @@ mod aside;
 mod baseline;
 mod git;
 mod journal;
+mod listing;
+mod local_filesystem;
 mod mounts;
 mod no_links;
 mod pipes;
@@ -20,6 +22,7 @@ mod refusals;
 mod restrict;
 pub mod sockets;
 mod survey;
+mod walk;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,7 +43,8 @@ use self::pipes::Pipes;
 use self::plain_folders::PlainFolders;
 pub(crate) use self::refusals::Guarded;
 use self::restrict::{Restrictions, Restrictor};
-use self::survey::{Search, Survey};
+use self::survey::Survey;
+use self::walk::Search;
 pub use self::watch::{Prepared, Watch};
 use crate::environment::Variables;
 use crate::{Context, Layout, Node, Options, Overlays, Reason, Scratch, Warn};
@@ -155,7 +159,7 @@ impl Protection {
         let added = settings.variables(variables);
         self.git_settings = Some(Arc::new(settings));
         if has_mounts {
-            self.git_traces = Some(scratch.folder("git-errors")?);
+            self.git_traces = Some(scratch.path().into());
         }
         Ok(added)
     }
@@ -291,6 +295,7 @@ impl Protection {
             watch,
             pins,
             checkouts,
+            journal: None,
             warn: self.warn.clone(),
         })
     }

@@ -3,17 +3,23 @@
 //! A tool of the user's that opened one would wait for ever. A pipe holds nothing, so nothing is lost.
 
 use std::collections::BTreeSet;
-use std::fs::Metadata;
+use std::fs::{DirEntry, Metadata};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::baseline::FileId;
-use super::no_links;
+use rayon::prelude::*;
+
+use super::baseline::{Baseline, FileId};
 use super::survey::Survey;
+use super::{local_filesystem, no_links};
 
 /// The times of files lag behind the clock by up to one tick of the kernel's.
 const TICK: Duration = Duration::from_millis(10);
+
+/// How many entries of unchanged folders are looked at, on a filesystem that has as many files as
+/// before the call.
+const GLANCE: usize = 256;
 
 /// What tells the user's own pipes from those of a call.
 pub(super) struct Pipes {
@@ -21,6 +27,29 @@ pub(super) struct Pipes {
     known: Option<BTreeSet<FileId>>,
     started: SystemTime,
     ended: Option<SystemTime>,
+    /// The counts that have held since the call's start.
+    steady_counts: Vec<InodeCount>,
+}
+
+/// A new pipe takes an inode, so it changes this, unless a file has gone for it.
+#[derive(PartialEq)]
+struct InodeCount {
+    folder: PathBuf,
+    device: u64,
+    free: u64,
+}
+
+impl InodeCount {
+    /// `None` where the filesystem keeps no exact count.
+    fn at(folder: &Path) -> Option<Self> {
+        let found = rustix::fs::statfs(folder).ok()?;
+        let is_exact = local_filesystem::is_local(&found) && found.f_files != 0;
+        is_exact.then_some(Self {
+            folder: folder.into(),
+            device: folder.metadata().ok()?.dev(),
+            free: found.f_ffree,
+        })
+    }
 }
 
 impl Pipes {
@@ -31,6 +60,7 @@ impl Pipes {
             known: Some(known.collect()),
             started: SystemTime::now(),
             ended: None,
+            steady_counts: Vec::new(),
         }
     }
 
@@ -39,7 +69,19 @@ impl Pipes {
             known: None,
             started,
             ended: Some(ended),
+            steady_counts: Vec::new(),
         }
+    }
+
+    /// For the last moment before the command runs.
+    pub(super) fn count_inodes(&mut self, baseline: &Baseline) {
+        self.steady_counts = baseline.root_paths().filter_map(InodeCount::at).collect();
+    }
+
+    /// For the first moment after the commands have ended.
+    pub(super) fn count_inodes_again(&mut self) {
+        let is_steady = |then: &InodeCount| InodeCount::at(&then.folder).as_ref() == Some(then);
+        self.steady_counts.retain(is_steady);
     }
 
     /// Removes those of the call. `is_in_use` tells whether one, with its time of birth, may be
@@ -50,8 +92,9 @@ impl Pipes {
         is_in_use: impl Fn(&Path, SystemTime) -> bool,
     ) {
         let mut pipes = survey.pipes.clone();
+        let mut glance = GLANCE;
         for folder in &survey.unentered {
-            self.search_changed(folder, &mut pipes);
+            self.search_changed(folder, &mut glance, &mut pipes);
         }
         for pipe in pipes {
             let Ok(found) = pipe.symlink_metadata() else {
@@ -82,22 +125,59 @@ impl Pipes {
 
     /// To search all of a dependency folder would slow every call. So this looks at `top`, and
     /// goes on only through folders that the call may have changed.
-    fn search_changed(&self, top: &Path, pipes: &mut BTreeSet<PathBuf>) {
-        let mut pending = vec![top.to_owned()];
+    fn search_changed(&self, top: &Path, glance: &mut usize, pipes: &mut BTreeSet<PathBuf>) {
+        let mut entries = Vec::new();
+        if !self.looks_untouched(top) {
+            entries.extend(entries_of(top));
+        } else if *glance > 0 {
+            entries.extend(entries_of(top).take(*glance));
+            *glance -= entries.len();
+        }
+        let mut pending = self.changed_folders(entries, pipes);
         while let Some(folder) = pending.pop() {
-            for entry in folder.read_dir().into_iter().flatten().flatten() {
-                let Ok(kind) = entry.file_type() else {
-                    continue;
-                };
-                let is_changed = |found: Metadata| changed(&found) + TICK >= self.started;
-                if kind.is_fifo() {
-                    pipes.insert(entry.path());
-                } else if kind.is_dir() && entry.metadata().is_ok_and(is_changed) {
-                    pending.push(entry.path());
-                }
-            }
+            let entries = entries_of(&folder).collect();
+            pending.extend(self.changed_folders(entries, pipes));
         }
     }
+
+    fn looks_untouched(&self, top: &Path) -> bool {
+        top.symlink_metadata().is_ok_and(|found| {
+            let mut steady = self.steady_counts.iter();
+            !self.has_changed(&found) && steady.any(|count| count.device == found.dev())
+        })
+    }
+
+    fn has_changed(&self, found: &Metadata) -> bool {
+        changed(found) + TICK >= self.started
+    }
+
+    /// Those among `entries`. The pipes among them go to `pipes`.
+    fn changed_folders(
+        &self,
+        entries: Vec<DirEntry>,
+        pipes: &mut BTreeSet<PathBuf>,
+    ) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        for entry in entries {
+            match entry.file_type() {
+                Ok(kind) if kind.is_fifo() => drop(pipes.insert(entry.path())),
+                Ok(kind) if kind.is_dir() => folders.push(entry),
+                _ => {}
+            }
+        }
+        let if_changed = |folder: &DirEntry| {
+            let found = folder.metadata().ok()?;
+            self.has_changed(&found).then(|| folder.path())
+        };
+        match folders.len() {
+            ..=GLANCE => folders.iter().filter_map(if_changed).collect(),
+            _ => folders.par_iter().filter_map(if_changed).collect(),
+        }
+    }
+}
+
+fn entries_of(folder: &Path) -> impl Iterator<Item = DirEntry> {
+    folder.read_dir().into_iter().flatten().flatten()
 }
 
 fn changed(found: &Metadata) -> SystemTime {

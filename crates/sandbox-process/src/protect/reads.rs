@@ -1,12 +1,11 @@
 //! Tells which masks commands have opened. Each is a file of its own in one watched folder.
 
-use std::io::IoSlice;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use std::os::fd::{AsRawFd, OwnedFd};
 
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
-use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use sandbox_core::Denial;
+
+use crate::closing::close_in_background;
 
 /// Enough for a full queue, of 16,384 events by default.
 const MOST_BATCHES: usize = 256;
@@ -63,27 +62,8 @@ impl Reads {
 
     pub(super) fn finish(mut self) -> Vec<Denial> {
         self.collect();
-        // If that fails, it is simply closed here.
-        let _ = close_in_background(self.events);
+        // Whoever closes an inotify instance last waits some 10 ms for the kernel.
+        close_in_background(vec![self.events]);
         self.read
     }
-}
-
-/// Whoever closes an inotify instance last waits some 10 ms for the kernel, even as it exits. So
-/// it is sent to a socket together with that socket itself, which the kernel's collector then frees.
-fn close_in_background(events: Inotify) -> std::io::Result<()> {
-    let (sender, receiver) = UnixStream::pair()?;
-    let descriptors = [events.as_fd().as_raw_fd(), receiver.as_raw_fd()];
-    let rights = [ControlMessage::ScmRights(&descriptors)];
-    sendmsg::<()>(
-        sender.as_raw_fd(),
-        &[IoSlice::new(b"x")],
-        &rights,
-        MsgFlags::empty(),
-        None,
-    )?;
-    // The collector starts when a socket closes, so the sender goes last.
-    drop(events);
-    drop(receiver);
-    Ok(())
 }

@@ -8,15 +8,17 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::Access;
 use sandbox_core::{Denial, Error, Guard, Result};
+use sandbox_guard::Area;
 
 use super::baseline::{Baseline, FileId};
 use super::git::{IndexBefore, MaskedCheckouts, Trace, Traces};
-use super::journal::{self, Journal};
+use super::journal::{self, Journal, Provisional};
 use super::mounts::{Namespace, Plan};
 use super::pipes::Pipes;
 use super::plain_folders::PlainFolders;
 use super::reads::Reads;
 use super::refusals::Guarded;
+use super::survey::Survey;
 use super::{aside, sockets};
 use crate::process::Child;
 use crate::{Context, Entry, Layout, Node, Reason, Warn};
@@ -37,6 +39,7 @@ pub struct Prepared {
     pub(super) watch: Watch,
     pub(super) pins: BTreeSet<PathBuf>,
     pub(super) checkouts: Option<MaskedCheckouts>,
+    pub(super) journal: Option<Provisional>,
     pub(super) warn: Warn,
 }
 
@@ -62,6 +65,8 @@ pub(super) struct Running {
     git_traces: Traces,
     namespace: Option<Namespace>,
     journal: Option<Journal>,
+    /// Where to search afterwards.
+    areas: Option<Vec<Area>>,
     reads: Option<Reads>,
     next_held: usize,
     sockets_listed: Option<Instant>,
@@ -69,6 +74,16 @@ pub(super) struct Running {
 }
 
 impl Prepared {
+    /// Does what need not wait for the sandbox, while that sets itself up. What fails here is tried
+    /// again when it is due.
+    pub fn work_ahead(&mut self) {
+        let baseline = &self.watch.baseline;
+        if !baseline.roots.is_empty() {
+            self.journal = Provisional::start(baseline).ok();
+            self.watch.running.areas = aside::areas(baseline).ok();
+        }
+    }
+
     /// Mounts `restrictions`, from [`Layout::take_restrictions`], in a sandbox that is waiting to
     /// be released.
     pub fn mount_in(mut self, child: &Child, restrictions: &[(PathBuf, Entry)]) -> Result<Watch> {
@@ -111,12 +126,17 @@ impl Prepared {
     fn start(mut self) -> Watch {
         self.watch.running.next_settling = Some(Instant::now() + SETTLE_INTERVAL);
         if !self.watch.baseline.roots.is_empty() {
-            match Journal::start(&self.watch.baseline) {
-                Ok(journal) => self.watch.running.journal = Some(journal),
+            let journal = match self.journal {
+                Some(journal) => Ok(journal),
+                None => Provisional::start(&self.watch.baseline),
+            };
+            match journal {
+                Ok(journal) => self.watch.running.journal = journal.confirm(),
                 Err(error) => (self.warn)(&format!(
                     "if this run is killed, what it left for the host to run will not be set aside: the state folder: {error}"
                 )),
             }
+            self.watch.pipes.count_inodes(&self.watch.baseline);
         }
         self.watch
     }
@@ -248,11 +268,19 @@ impl Watch {
         self.add_git_errors(denials);
         self.check_absent()?;
         if !self.baseline.roots.is_empty() {
-            aside::settle(&self.baseline, &self.plain_folders, None, denials)?;
+            self.set_aside(denials)?;
         }
         let pause = SETTLE_INTERVAL.max(started.elapsed() * SETTLE_SHARE);
         self.running.next_settling = Some(Instant::now() + pause);
         Ok(())
+    }
+
+    fn set_aside(&mut self, denials: &mut Vec<Denial>) -> Result<Survey> {
+        let areas = match self.running.areas.take() {
+            Some(areas) => areas,
+            None => aside::areas(&self.baseline)?,
+        };
+        aside::settle(&self.baseline, &areas, &self.plain_folders, None, denials)
     }
 
     fn add_git_errors(&self, denials: &mut Vec<Denial>) {
@@ -289,7 +317,8 @@ impl Watch {
             return Ok(());
         }
         let first_new = denials.len();
-        let survey = aside::settle(&self.baseline, &self.plain_folders, None, denials)?;
+        self.pipes.count_inodes_again();
+        let survey = self.set_aside(denials)?;
         if let Some(journal) = self.running.journal.take() {
             journal.end();
         }

@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 use sandbox_core::Result;
 use sandbox_guard::check_workspace;
 use sandbox_guard::names::is_dependency_folder;
+use sandbox_guard::paths::canonical;
 use sandbox_process::Context;
 use serde::{Deserialize, Serialize};
 
@@ -54,7 +55,7 @@ pub(crate) struct Found {
 }
 
 fn search_afresh(folder: &Path) -> Result<Option<Found>> {
-    let folder = folder.canonicalize().context(folder.display())?;
+    let folder = canonical(folder).context(folder.display())?;
     let owner = folder.metadata().context(folder.display())?.uid();
     let bounds = Bounds::new();
     let start = outside_tool_folders(&folder);

@@ -42,6 +42,7 @@ mod git_losses;
 mod grants;
 mod guards;
 mod hostile_install;
+mod large_projects;
 mod lock;
 pub mod machine;
 mod network;

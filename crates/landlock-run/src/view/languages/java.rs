@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use nix::unistd::{User, getegid, geteuid};
 use sandbox_core::{Network, Result};
 use sandbox_process::net::java_proxy_properties;
-use sandbox_process::{Context, Node, Reason, home, jvm};
+use sandbox_process::{Context, Node, Reason, home, jvm, paths};
 use sandbox_settings::{gradle, maven};
 
 use super::{Setup, paths_in};
@@ -185,16 +185,14 @@ fn name_the_proxy(setup: &mut Setup<'_>, installation: &Path) -> Result<()> {
 
 /// Shows `content` in place of a file that commands can only read.
 fn replace(setup: &mut Setup<'_>, path: &Path, content: &[u8]) -> Result<()> {
-    let Ok(path) = path.canonicalize() else {
+    let Ok(path) = paths::canonical(path) else {
         return Ok(());
     };
     if setup.layout.host_path(&path).as_ref() != Some(&path) || setup.layout.is_writable(&path) {
         return Ok(());
     }
-    let copy = setup
-        .scratch
-        .folder("java")?
-        .join(path.to_string_lossy().replace('/', "-"));
+    let name = format!("java{}", path.to_string_lossy().replace('/', "-"));
+    let copy = setup.scratch.path().join(name);
     fs::write(&copy, content).context(copy.display())?;
     setup
         .layout

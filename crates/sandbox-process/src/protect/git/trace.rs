@@ -47,7 +47,7 @@ impl Trace {
         if !guards_git {
             return Ok(None);
         }
-        let path = folder.join(format!("{:016x}", fastrand::u64(..)));
+        let path = folder.join(format!("git-errors-{:016x}", fastrand::u64(..)));
         let file = File::create_new(&path)?;
         layout.set(PLACE, Node::writable(&path), Reason::Private);
         Ok(Some(Self { file, path }))
