@@ -485,4 +485,3 @@ fn crosses_link(path: &Path) -> bool {
     );
     matches!(opened, Err(rustix::io::Errno::LOOP))
 }
-

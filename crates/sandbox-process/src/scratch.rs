@@ -58,7 +58,9 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         let path = self.folder.path();
         // The folder for all of the user's scratch folders goes with the last of them.
-        let parent = path.parent().map(|parent| open_folder(CWD, parent.as_ref()));
+        let parent = path
+            .parent()
+            .map(|parent| open_folder(CWD, parent.as_ref()));
         self.removed.0.extend(parent.and_then(|opened| opened.ok()));
         // Dropping `folder` removes what this leaves.
         let _ = self.removed.remove(CWD, path.as_os_str());

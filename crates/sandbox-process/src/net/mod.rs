@@ -108,7 +108,11 @@ pub struct Gateway {
 
 impl Gateway {
     /// A proxy in the network namespace of `member`.
-    pub fn inside(member: Member, network: &Network, secrets: Option<&Arc<Secrets>>) -> Result<Self> {
+    pub fn inside(
+        member: Member,
+        network: &Network,
+        secrets: Option<&Arc<Secrets>>,
+    ) -> Result<Self> {
         let namespace = Arc::new(Namespace::of(member).context("entering the sandbox's network")?);
         let proxy = namespace
             .listen((Ipv4Addr::LOCALHOST, PROXY_PORT).into())

@@ -51,7 +51,11 @@ impl Clock {
         let changed = Duration::new(seconds, folder.ctime_nsec().try_into().ok()?);
         // Ext4 with small inodes keeps whole seconds.
         let is_fine = self.local_device == Some(folder.dev()) && changed.subsec_nanos() != 0;
-        let tick = if is_fine { KERNEL_CLOCK } else { COARSEST_CLOCK };
+        let tick = if is_fine {
+            KERNEL_CLOCK
+        } else {
+            COARSEST_CLOCK
+        };
         (changed + tick < self.now).then(|| Stamp {
             device: folder.dev(),
             inode: folder.ino(),

@@ -35,7 +35,10 @@ fn preamble(area: &Area, body: &[u8]) -> Option<Vec<u8>> {
     // Another user can list other folders.
     let user = rustix::process::geteuid().as_raw();
     let mut digest = Sha1::new();
-    digest.update(format!("{version} {build:?} {user} {}\n", area.fingerprint()));
+    digest.update(format!(
+        "{version} {build:?} {user} {}\n",
+        area.fingerprint()
+    ));
     digest.update(body);
     Some([HEADER, &digest.finalize()].concat())
 }
