@@ -15,6 +15,7 @@ from guards import check_guards
 from operation_guards import check_operation_guards
 from reading import compare_many_files, compare_reading
 from runners import HERE
+from shortcuts import compare_shortcuts
 from situations import compare_situations
 from writing import compare_writing
 
@@ -33,6 +34,7 @@ def main() -> int:
         check_operation_guards(args.binary, scratch)
         check_exports(args.binary, scratch)
         reading = compare_reading(args.binary, scratch) + compare_many_files(args.binary, scratch)
+        reading += compare_shortcuts(args.binary, scratch)
         situations = compare_situations(args.binary, scratch)
         exchange = compare_exchange(args.binary, scratch)
         with ThreadPoolExecutor(os.cpu_count()) as pool:

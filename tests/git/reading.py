@@ -29,7 +29,7 @@ def compare_many_files(binary: str, scratch: Path) -> int:
     setup = """
         git init -q
         mkdir d{1..40}
-        touch {1..1500} d{1..40}/{1..9}
+        touch -d 2020-01-01 {1..1500} d{1..40}/{1..9}
         git add .
         git commit -qm m
         echo x | tee 7 [0-9]*7 d*/3

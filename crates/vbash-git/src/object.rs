@@ -100,7 +100,7 @@ pub struct Time {
 impl Time {
     /// Reads `1700000000 +0100`.
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let (seconds, zone) = text.trim_ascii().split_once_str(" ")?;
+        let (seconds, zone) = text.trim_ascii().cut_at(b' ')?;
         let zone: i16 = number(zone).filter(|_| matches!(zone.first(), Some(b'+' | b'-')))?;
         Some(Self {
             seconds: number(seconds)?,
@@ -128,8 +128,8 @@ pub struct Signature {
 impl Signature {
     /// Reads `Name <email> time`. Old histories hold malformed ones, so what is missing stays empty.
     pub fn parse(line: &[u8]) -> Self {
-        let (name, rest) = line.split_once_str("<").unwrap_or((line, b""));
-        let email = rest.split_str(">").next().unwrap_or_default();
+        let (name, rest) = line.cut_at(b'<').unwrap_or((line, b""));
+        let email = rest.cut_at(b'>').map_or(rest, |(email, _)| email);
         Self {
             name: name.trim_ascii().to_vec(),
             email: email.to_vec(),
@@ -138,8 +138,8 @@ impl Signature {
     }
 
     fn time_of(line: &[u8]) -> Time {
-        line.rsplit_once_str(">")
-            .and_then(|(_, time)| Time::parse(time))
+        line.rfind_byte(b'>')
+            .and_then(|end| Time::parse(&line[end + 1..]))
             .unwrap_or_default()
     }
 
@@ -206,12 +206,20 @@ impl Commit {
 
 /// The headers of a commit or tag, and its message.
 pub fn split_message(data: &[u8]) -> (&[u8], &[u8]) {
-    data.find("\n\n")
-        .map_or((data, b""), |end| (&data[..=end], &data[end + 2..]))
+    let mut start = 0;
+    while let Some(len) = data[start..].find_byte(b'\n') {
+        start += len + 1;
+        if data.get(start) == Some(&b'\n') {
+            return (&data[..start], &data[start + 1..]);
+        }
+    }
+    (data, b"")
 }
 
 pub fn header<'a>(data: &'a [u8], name: &str) -> Option<&'a [u8]> {
-    let mut lines = data.split_str("\n").take_while(|line| !line.is_empty());
+    let mut lines = data
+        .split(|&byte| byte == b'\n')
+        .take_while(|line| !line.is_empty());
     lines.find_map(|line| line.strip_prefix(name.as_bytes())?.strip_prefix(b" "))
 }
 

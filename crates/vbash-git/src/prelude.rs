@@ -25,7 +25,27 @@ macro_rules! bytes {
     ($($piece:expr),* $(,)?) => { [$(AsRef::<[u8]>::as_ref(&$piece)),*].concat() };
 }
 
-pub(crate) use {bytes, error, fatal};
+/// Lets a subcommand's settings take groups of options that several share. Each group fills the field
+/// of its name, which may lie `in` another field.
+macro_rules! option_groups {
+    ($settings:ty: $($group:ident $(in $outer:ident)?),+) => {
+        $(option_groups!(@$group $settings, $($outer)? $group);)+
+    };
+    (@diff $($rest:tt)*) => { option_groups!(@impl HasDiff diff DiffOptions, $($rest)*); };
+    (@listing $($rest:tt)*) => { option_groups!(@impl HasListing listing Listing, $($rest)*); };
+    (@message $($rest:tt)*) => { option_groups!(@impl HasMessage message Message, $($rest)*); };
+    (@style $($rest:tt)*) => { option_groups!(@impl HasStyle style Style, $($rest)*); };
+    (@walk $($rest:tt)*) => { option_groups!(@impl HasWalk walk WalkOptions, $($rest)*); };
+    (@impl $trait:ident $method:ident $options:ty, $settings:ty, $($field:ident)+) => {
+        impl $trait for $settings {
+            fn $method(&mut self) -> &mut $options {
+                &mut self$(.$field)+
+            }
+        }
+    };
+}
+
+pub(crate) use {bytes, error, fatal, option_groups};
 
 pub trait OrAbsent<T> {
     /// `None` if there is no such file. Any other failure stays one.
@@ -38,6 +58,25 @@ impl<T> OrAbsent<T> for Result<T> {
             Err(Error::Os(Errno::NotFound | Errno::NotDirectory | Errno::IsDirectory)) => Ok(None),
             other => other.map(Some),
         }
+    }
+}
+
+/// Cutting text at one byte. bstr's methods take any needle, and prepare a search that costs more than a short text does.
+pub trait CutAt {
+    /// What comes before and after the first `byte`.
+    fn cut_at(&self, byte: u8) -> Option<(&[u8], &[u8])>;
+    /// Where its slashes are.
+    fn slashes(&self) -> impl DoubleEndedIterator<Item = usize>;
+}
+
+impl CutAt for [u8] {
+    fn cut_at(&self, byte: u8) -> Option<(&[u8], &[u8])> {
+        let at = self.find_byte(byte)?;
+        Some((&self[..at], &self[at + 1..]))
+    }
+
+    fn slashes(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.len()).filter(|&at| self[at] == b'/')
     }
 }
 

@@ -1,15 +1,16 @@
 //! Finding and opening a repository.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use sandbox_guard::git::UserSettings;
 
 use crate::config::{Config, Editor, Key, Place, Scope};
-use crate::object::{EMPTY_TREE, tag_target};
+use crate::object::{EMPTY_TREE, SHA1, tag_target};
 use crate::paths::{self, Attributes};
 use crate::prelude::*;
 use crate::refs::Refs;
 use crate::store::Store;
+use crate::tree::PathTrail;
 
 pub struct Repo<'a> {
     pub cx: &'a Context<'a>,
@@ -29,8 +30,10 @@ pub struct Repo<'a> {
     pub shallow: Buffer<Id>,
     /// Blobs that are not stored, but are the content of these files in the work tree.
     pub unstored: RefCell<(HashMap<Id, Vec<u8>>, Lease)>,
+    pub path_trail: Cell<PathTrail>,
     replacements: OnceCell<HashMap<Id, Id>>,
     default_abbrev: OnceCell<usize>,
+    prints_to_terminal: OnceCell<bool>,
 }
 
 impl<'a> Repo<'a> {
@@ -178,8 +181,10 @@ impl<'a> Repo<'a> {
             attributes: Attributes::default(),
             shallow,
             unstored: RefCell::default(),
+            path_trail: Cell::default(),
             replacements: OnceCell::new(),
             default_abbrev: OnceCell::new(),
+            prints_to_terminal: OnceCell::new(),
         })
     }
 
@@ -217,6 +222,12 @@ impl<'a> Repo<'a> {
         self.edit_config()?.set(&Key::parse(key)?, value)
     }
 
+    /// The host is asked once, and not for each commit that is shown.
+    pub fn prints_to_terminal(&self) -> bool {
+        let ask = || self.cx.out.is_terminal();
+        *self.prints_to_terminal.get_or_init(ask)
+    }
+
     /// Prints a line on standard error.
     pub fn note(&self, line: impl AsRef<[u8]>) -> Result<()> {
         self.cx.write_stderr(&bytes![line, "\n"])
@@ -224,12 +235,16 @@ impl<'a> Repo<'a> {
 
     /// A commit as history shows it: replaced if `git replace` says so, and without parents at a shallow edge.
     pub fn commit(&self, id: Id) -> Result<Rc<Commit>> {
-        let stored = self.replacements()?.get(&id).copied().unwrap_or(id);
-        let mut commit = Commit::parse(id, self.store.read_as(stored, ObjectKind::Commit)?)?;
+        let mut commit = Commit::parse(id, self.commit_data(id)?)?;
         if self.shallow.binary_search(&id).is_ok() {
             commit.parents.clear();
         }
         Ok(Rc::new(commit))
+    }
+
+    fn commit_data(&self, id: Id) -> Result<Rc<Buffer>> {
+        let stored = self.replacements()?.get(&id).copied().unwrap_or(id);
+        self.store.read_as(stored, ObjectKind::Commit)
     }
 
     fn replacements(&self) -> Result<&HashMap<Id, Id>> {
@@ -271,7 +286,12 @@ impl<'a> Repo<'a> {
 
     /// A commit's tree. Before the first commit it is empty.
     pub fn tree_of(&self, commit: Option<Id>) -> Result<Id> {
-        commit.map_or(Ok(EMPTY_TREE), |id| Ok(self.commit(id)?.tree))
+        let Some(id) = commit else {
+            return Ok(EMPTY_TREE);
+        };
+        let data = self.commit_data(id)?;
+        let tree = gix_object::CommitRefIter::from_bytes(&data, SHA1).tree_id();
+        tree.map_err(|_| fatal!("commit {id} is corrupt"))
     }
 
     pub fn head_tree(&self) -> Result<Id> {
@@ -287,24 +307,8 @@ impl<'a> Repo<'a> {
         let mut digits = digits
             .map_or_else(|| self.default_abbrev(), Ok)?
             .clamp(4, 40);
-        if let Some(prefix) = gix_hash::Prefix::new(&id, digits)
-            .ok()
-            .filter(|_| digits < 40)
-        {
-            for other in self
-                .store
-                .matching(prefix)?
-                .iter()
-                .filter(|&&other| other != id)
-            {
-                let shared = id
-                    .to_string()
-                    .bytes()
-                    .zip(other.to_string().bytes())
-                    .take_while(|(a, b)| a == b)
-                    .count();
-                digits = digits.max(shared + 1);
-            }
+        if digits < 40 {
+            digits = digits.max(self.store.shared_digits(id)? + 1);
         }
         Ok(id.to_hex_with_len(digits).to_string())
     }

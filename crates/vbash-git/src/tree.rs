@@ -1,22 +1,78 @@
 //! Reading and building trees.
 
-use gix_object::TreeRefIter;
-
-use crate::object::SHA1;
 use crate::paths::Pathspec;
 use crate::prelude::*;
 
 /// A tree's names and what they hold, in git's order.
 pub fn entries(data: &[u8]) -> impl Iterator<Item = Result<(&[u8], Version)>> {
-    TreeRefIter::from_bytes(data, SHA1).map(|entry| {
-        tick()?;
-        let entry = entry.map_err(|_| fatal!("a tree object is corrupt"))?;
-        let version = Version {
-            mode: Mode::from_bits(entry.mode.value().into()),
-            id: entry.oid.to_owned(),
-        };
-        Ok((entry.filename.as_bytes(), version))
-    })
+    let mut rest = data;
+    std::iter::from_fn(move || take_entry(&mut rest).transpose())
+}
+
+/// Takes the first entry off `rest`, unless that is empty.
+#[inline]
+pub fn take_entry<'a>(rest: &mut &'a [u8]) -> Result<Option<(&'a [u8], Version)>> {
+    tick()?;
+    if rest.is_empty() {
+        return Ok(None);
+    }
+    let Some((entry, after)) = split_entry(std::mem::take(rest)) else {
+        return Err(fatal!("a tree object is corrupt"));
+    };
+    *rest = after;
+    Ok(Some(entry))
+}
+
+/// An entry is a mode in octal, a space, a name, a zero and an id.
+#[inline]
+fn split_entry(mut rest: &[u8]) -> Option<((&[u8], Version), &[u8])> {
+    let mut bits = 0_u32;
+    let mut digits = 0;
+    loop {
+        match *rest.split_off_first()? {
+            b' ' if digits > 0 => break,
+            digit @ b'0'..=b'7' if digits < 7 => bits = bits << 3 | u32::from(digit - b'0'),
+            _ => return None,
+        }
+        digits += 1;
+    }
+    let (name, rest) = rest.split_at(rest.find_byte(0)?);
+    let (id, rest) = rest[1..].split_first_chunk::<20>()?;
+    let version = Version {
+        mode: Mode::from_bits(bits),
+        id: Id::from(*id),
+    };
+    Some(((name, version), rest))
+}
+
+/// Takes the entries off both trees that they start with alike, without decoding them.
+pub fn skip_shared_entries([old, new]: &mut [&[u8]; 2]) -> Result<()> {
+    let blocks = old.as_chunks::<16>().0.iter().zip(new.as_chunks::<16>().0);
+    let mut shared = 16 * blocks.take_while(|(a, b)| a == b).count();
+    let bytes = old[shared..].iter().zip(&new[shared..]);
+    shared += bytes.take_while(|(a, b)| a == b).count();
+    tick_bytes(shared)?;
+    let mut skipped = 0;
+    if shared == old.len() && shared == new.len() {
+        skipped = shared;
+    }
+    while let Some(zero) = old[skipped..shared].find_byte(0)
+        && skipped + zero + 21 <= shared
+    {
+        skipped += zero + 21;
+    }
+    *old = &old[skipped..];
+    *new = &new[skipped..];
+    Ok(())
+}
+
+/// How the latest search for a path went. A walk through history asks for one path in many trees that share most folders.
+#[derive(Default)]
+pub struct PathTrail {
+    path: Vec<u8>,
+    /// The trees that were read, from the top down.
+    trees: Buffer<Id>,
+    found: Option<Version>,
 }
 
 /// What takes each path of a tree.
@@ -28,22 +84,37 @@ impl Repo<'_> {
     }
 
     pub fn find_path(&self, tree: Id, path: &[u8]) -> Result<Option<Version>> {
-        let mut found = Version {
+        let mut trail = self.path_trail.take();
+        if trail.path != path {
+            trail = PathTrail::default();
+        }
+        let mut trees = Buffer::new();
+        let mut found = Some(Version {
             mode: Mode::Tree,
             id: tree,
-        };
+        });
         for wanted in path::components(path) {
-            if found.mode != Mode::Tree {
-                return Ok(None);
+            let Some(folder) = found.take().filter(|found| found.mode == Mode::Tree) else {
+                break;
+            };
+            // From here on, the search would go as it did the last time.
+            if trail.trees.get(trees.len()) == Some(&folder.id) {
+                trees.extend_from_slice(&trail.trees[trees.len()..])?;
+                found = trail.found;
+                break;
             }
-            match entries(&self.tree(found.id)?)
-                .find(|entry| entry.as_ref().map_or(true, |(name, _)| *name == wanted))
-            {
-                Some(entry) => found = entry?.1,
-                None => return Ok(None),
+            trees.push(folder.id)?;
+            for entry in entries(&self.tree(folder.id)?) {
+                let (name, version) = entry?;
+                if name == wanted {
+                    found = Some(version);
+                    break;
+                }
             }
         }
-        Ok(Some(found))
+        let path = path.to_vec();
+        self.path_trail.set(PathTrail { path, trees, found });
+        Ok(found)
     }
 
     /// Visits the files at every depth that `paths` selects.
@@ -53,12 +124,12 @@ impl Repo<'_> {
         })
     }
 
-    /// The tree of these files, which come in order. It is a draft until [`save_tree`](Self::save_tree).
-    pub fn draft_tree<'p>(&self, files: impl Iterator<Item = (&'p [u8], Version)>) -> Result<Id> {
+    /// The tree of these files and folders, which come in order. It is a draft until [`save_tree`](Self::save_tree).
+    pub fn draft_tree(&self, files: &[(&[u8], Version)]) -> Result<Id> {
         // The folders from the root down to the last file, each with its final slash and its entries so far.
         let mut open = Buffer::new();
         open.push((&b""[..], Buffer::new()))?;
-        for (path, version) in files {
+        for &(path, version) in files {
             tick()?;
             while !path.starts_with(open[open.len() - 1].0) {
                 self.close_folder(&mut open)?;

@@ -70,6 +70,7 @@ pub use fs::{
     ConfigEdit, DirEntry, FsStats, HostGit, Kind, Metadata, MountedRoot, Open, Permission,
     ReadAhead, Replacement, Rewrite, Source, Warn,
 };
+pub use fs::{FileTest, Survey, SurveyPlan};
 pub use io::{
     File, InputLoan, Interest, RangeLock, ReadOptions, Readiness, RealInput, WeakFile,
     WriteOptions, pipe,

@@ -9,6 +9,7 @@ use crate::index::Index;
 use crate::paths::Pathspec;
 use crate::prelude::*;
 use crate::tree;
+use crate::worktree::{Extent, Survey};
 
 #[derive(Clone)]
 pub struct Change {
@@ -99,9 +100,14 @@ impl Repo<'_> {
         }
         let read = |tree: Option<Id>| tree.map_or(Ok(Rc::default()), |id| self.tree(id));
         let (old_data, new_data, folder_len) = (read(trees[0])?, read(trees[1])?, path.len());
-        let mut sides = [tree::entries(&old_data), tree::entries(&new_data)];
-        let mut heads = [sides[0].next().transpose()?, sides[1].next().transpose()?];
+        let mut rests = [&old_data[..], &new_data[..]];
         loop {
+            tree::skip_shared_entries(&mut rests)?;
+            let mut afters = rests;
+            let heads = [
+                tree::take_entry(&mut afters[0])?,
+                tree::take_entry(&mut afters[1])?,
+            ];
             let (name, order) = match heads {
                 [None, None] => return Ok(()),
                 [Some((name, _)), None] => (name, Ordering::Less),
@@ -114,13 +120,11 @@ impl Repo<'_> {
                 }
             };
             let mut versions = [None, None];
-            for side in [order.is_le().then_some(0), order.is_ge().then_some(1)]
-                .into_iter()
-                .flatten()
-            {
-                versions[side] =
-                    std::mem::replace(&mut heads[side], sides[side].next().transpose()?)
-                        .map(|(_, version)| version);
+            for (side, is_next) in [order.is_le(), order.is_ge()].into_iter().enumerate() {
+                if is_next {
+                    versions[side] = heads[side].map(|(_, version)| version);
+                    rests[side] = afters[side];
+                }
             }
             if versions[0] == versions[1] {
                 continue;
@@ -157,10 +161,10 @@ impl Repo<'_> {
 
     /// How the index differs from `tree`.
     pub fn staged_changes(&self, tree: Id, index: &Index, paths: &Pathspec) -> Result<Changes> {
-        if index.known_tree == Some(tree) {
+        if index.known_top() == Some(tree) {
             return Ok(Changes::new());
         }
-        let mut changes = self.tree_changes([tree, self.draft_tree(index.files())?], paths)?;
+        let mut changes = self.tree_changes([tree, self.draft_index(&index)?], paths)?;
         changes.retain(|change| {
             index
                 .get(&change.path)
@@ -177,32 +181,22 @@ impl Repo<'_> {
 
     /// How the work tree differs from the index. A path in conflict comes twice: as such, and against our side.
     pub fn unstaged_changes(&self, index: &Index, paths: &Pathspec) -> Result<Changes> {
-        let (mut probe, mut changes) = (self.probe(), Changes::new());
-        let (mut chosen, mut ahead) = (Buffer::new(), Vec::new().into_iter());
-        for (path, entry) in index.iter() {
-            if paths.matches(path)? {
-                chosen.push((path, entry))?;
-            }
-        }
-        for (position, &(path, entry)) in chosen.iter().enumerate() {
-            if ahead.len() == 0 {
-                ahead = self
-                    .cx
-                    .lstat_batch(
-                        chosen[position..]
-                            .iter()
-                            .map(|(path, _)| self.work_path(path)),
-                    )?
-                    .into_iter();
-            }
-            let file = ahead.next().flatten();
+        self.surveyed_changes(&self.survey(index, paths, Extent::Files)?)
+    }
+
+    /// The same, for the files of a survey.
+    pub fn surveyed_changes(&self, survey: &Survey) -> Result<Changes> {
+        let mut probe = self.probe();
+        let mut changes = Changes::new();
+        for (path, entry) in survey.suspects() {
+            tick()?;
             if let Some(stages) = &entry.conflict {
                 Change::unmerged(path).add_to(&mut changes)?;
                 if stages[1].is_none() {
                     continue;
                 }
             }
-            let new = probe.version_given(path, entry, file)?;
+            let new = probe.version(path, entry)?;
             let old = (!entry.is_intended || new.is_none()).then_some(entry.version);
             if old != new {
                 Change::new(path, [old, new]).add_to(&mut changes)?;

@@ -1,17 +1,16 @@
 //! The index: the files of the next commit, with what is needed to notice quickly that one has changed.
 
 mod format;
-
-use std::collections::BTreeMap;
-use std::ops::Bound;
+mod table;
+mod trees;
 
 use gix_validate::path::component;
 
+use self::table::Table;
+use self::trees::KnownTrees;
 use crate::lock::Lock;
 use crate::paths::Pathspec;
 use crate::prelude::*;
-
-const ENTRY_OVERHEAD: usize = 2 * size_of::<(Vec<u8>, Entry)>();
 
 /// A file's attributes, cut to 32 bits each. All zeros match no file.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -64,6 +63,12 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether it counts in a tree just as `other` does.
+    fn is_like(&self, other: &Self) -> bool {
+        let is_plain = |entry: &Self| entry.conflict.is_none() && !entry.is_intended;
+        self.version == other.version && is_plain(self) && is_plain(other)
+    }
+
     /// Whether the file's attributes alone show that it is as it was staged.
     pub fn is_unchanged(&self, file: &Metadata) -> bool {
         !self.is_racy && self.stat.matches(file)
@@ -101,19 +106,20 @@ impl Entry {
 
 #[derive(Default)]
 pub struct Index {
-    entries: BTreeMap<Vec<u8>, Entry>,
-    /// The tree of these files, if git has noted it and nothing changed since.
-    pub known_tree: Option<Id>,
+    table: Table,
+    trees: KnownTrees,
+    /// For the stages of conflicts.
     lease: Lease,
 }
 
 impl Index {
     pub fn get(&self, path: &[u8]) -> Option<&Entry> {
-        self.entries.get(path)
+        let position = self.table.find(path).ok()?;
+        Some(self.table.at(position)?.1)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], &Entry)> {
-        self.entries.iter().map(|(path, entry)| (&path[..], entry))
+        self.table.range(0..self.table.len())
     }
 
     /// The entries anywhere below `folder`.
@@ -121,12 +127,17 @@ impl Index {
         &'a self,
         folder: &[u8],
     ) -> impl Iterator<Item = (&'a [u8], &'a Entry)> + use<'a> {
-        let start = path::join(folder, b"");
-        let rest = self
-            .entries
-            .range::<[u8], _>((Bound::Included(&start[..]), Bound::Unbounded));
-        rest.take_while(move |(path, _)| path.starts_with(&start))
-            .map(|(path, entry)| (&path[..], entry))
+        self.table
+            .range(self.table.starting_with(&path::join(folder, b"")))
+    }
+
+    /// A run of entries that holds all those that `paths` selects.
+    pub fn near<'a>(
+        &'a self,
+        paths: &Pathspec,
+    ) -> impl Iterator<Item = (&'a [u8], &'a Entry)> + use<'a> {
+        self.table
+            .range(self.table.starting_with(paths.common_folder()))
     }
 
     pub fn has_folder(&self, folder: &[u8]) -> bool {
@@ -136,7 +147,7 @@ impl Index {
     /// A copy of the entries that `paths` selects.
     pub fn select(&self, paths: &Pathspec) -> Result<Buffer<(Vec<u8>, Entry)>> {
         let mut selected = Buffer::new();
-        for (path, entry) in self.iter() {
+        for (path, entry) in self.near(paths) {
             if paths.matches(path)? {
                 selected.push_owning(path.len(), (path.to_vec(), entry.clone()))?;
             }
@@ -152,29 +163,40 @@ impl Index {
     /// Adds or replaces an entry. Those that cannot exist beside it go: a file above it, or files below it.
     pub fn insert(&mut self, path: &[u8], entry: Entry) -> Result<()> {
         tick()?;
-        self.known_tree = None;
-        if let Some(known) = self.entries.get_mut(path) {
+        if entry.conflict.is_some() {
+            self.lease.grow(size_of::<Stages>())?;
+        }
+        if let Ok(position) = self.table.find(path) {
+            let known = self.table.entry_mut(position);
+            if !known.is_like(&entry) {
+                self.trees.forget_above(path);
+            }
             *known = entry;
             return Ok(());
         }
         require_safe(path, entry.version.mode)?;
         let above = path
-            .find_iter("/")
+            .slashes()
             .map(|slash| &path[..slash])
             .filter(|folder| self.get(folder).is_some());
         let displaced: Vec<_> = above
             .chain(self.below(path).map(|(path, _)| path))
             .map(<[u8]>::to_vec)
             .collect();
-        displaced.iter().for_each(|path| self.remove(path));
-        self.lease.grow(path.len() + ENTRY_OVERHEAD)?;
-        self.entries.insert(path.to_vec(), entry);
-        Ok(())
+        for path in displaced.iter().rev() {
+            tick()?;
+            self.remove(path);
+        }
+        self.trees.forget_above(path);
+        let (Ok(position) | Err(position)) = self.table.find(path);
+        self.table.insert(position, path, entry)
     }
 
     pub fn remove(&mut self, path: &[u8]) {
-        self.known_tree = None;
-        self.entries.remove(path);
+        if let Ok(position) = self.table.find(path) {
+            self.trees.forget_above(path);
+            self.table.remove(position);
+        }
     }
 
     /// Makes a path hold `version`, without looking at its file.
@@ -215,7 +237,7 @@ pub fn require_safe(path: &[u8], mode: Mode) -> Result<()> {
         protect_ntfs: true,
     };
     let link = (mode == Mode::Symlink).then_some(component::Mode::Symlink);
-    if path.split_str("/").all(|name| {
+    if path.split(|&byte| byte == b'/').all(|name| {
         !matches!(name, b"." | b"..") && component(name.as_bstr(), link, options).is_ok()
     }) {
         return Ok(());
@@ -242,10 +264,7 @@ impl<'a> Repo<'a> {
         else {
             return Ok(Index::default());
         };
-        format::decode(
-            &file.read_to_end()?,
-            Stat::of(&file.metadata()?).modified[0],
-        )
+        format::decode(&file)
     }
 
     /// The index of a tree's files.
@@ -257,6 +276,30 @@ impl<'a> Repo<'a> {
         Ok(index)
     }
 
+    /// The same, made from an index that is probably much like it.
+    pub fn index_like(&self, model: &Index, tree: Id) -> Result<Index> {
+        // In a conflict, a path can be both a file and a folder.
+        if model.conflicts().next().is_some() {
+            return self.index_of(tree);
+        }
+        let mut index = Index {
+            table: Table::with_capacity(model.table.len(), model.table.path_bytes())?,
+            trees: model.trees.try_clone()?,
+            lease: Lease::default(),
+        };
+        for (path, version) in model.files() {
+            tick()?;
+            index
+                .table
+                .push(path, Entry::new(version, Stat::default()))?;
+        }
+        let trees = [Some(self.draft_index(&index)?), Some(tree)];
+        self.compare_trees(trees, &Pathspec::default(), &mut |path, [_, version]| {
+            index.set(path, version)
+        })?;
+        Ok(index)
+    }
+
     /// Keeps other writers out, then reads the index.
     pub fn lock_index(&self) -> Result<(Lock<'a>, Index)> {
         Ok((Lock::take(self.cx, &self.index_path())?, self.index()?))
@@ -264,22 +307,27 @@ impl<'a> Repo<'a> {
 
     pub fn save_index(&self, lock: Lock, index: &mut Index) -> Result<()> {
         // The new index has a later time, which would hide a change that only a racy entry's content shows.
-        for (path, entry) in index.entries.iter_mut().filter(|(_, entry)| entry.is_racy) {
-            if self.work_tree.is_none() || self.probe().version(path, entry)? != Some(entry.version)
+        let mut probe = self.probe();
+        for position in 0..index.table.len() {
+            if let Some((path, entry)) = index.table.at(position)
+                && entry.is_racy
+                && (self.work_tree.is_none() || probe.version(path, entry)? != Some(entry.version))
             {
-                entry.stat = Stat::default();
+                index.table.entry_mut(position).stat = Stat::default();
             }
         }
         if let Some(top) = &self.work_tree
             && let Some(owner) = self.cx.host_owner(top)?
         {
             let shown = Stat::of(&self.cx.lstat(top)?).owner;
-            for entry in index.entries.values_mut() {
+            for position in 0..index.table.len() {
+                let entry = index.table.entry_mut(position);
                 if entry.stat.owner[1..] == shown[1..] {
                     entry.stat.owner[1..].copy_from_slice(&owner);
                 }
             }
         }
+        self.learn_trees(index)?;
         lock.commit(&format::encode(index)?)
     }
 }

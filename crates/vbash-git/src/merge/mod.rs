@@ -134,7 +134,11 @@ impl Repo<'_> {
     fn merge_in_manner(&self, [base, ours, theirs]: [Id; 3], manner: Manner) -> Result<Merged> {
         let mut merger = Merger::new(self, manner);
         let (paths, _lease) = merger.align(base, [ours, theirs])?;
-        let mut files = self.index_of(ours)?;
+        let holds_change = |folder: &[u8]| {
+            let next = paths.range(folder.to_vec()..).next();
+            next.is_some_and(|(path, _)| path.starts_with(folder))
+        };
+        let mut files = self.sparse_index_of(ours, &holds_change)?;
         // Backwards, so that it is known whether a folder remains before a file asks for its place.
         for (path, slot) in paths.iter().rev() {
             if !files.has_folder(path) || slot.is_removed() {
@@ -149,7 +153,7 @@ impl Repo<'_> {
             files.set(&aside, result)?;
         }
         Ok(Merged {
-            tree: self.draft_tree(files.files())?,
+            tree: self.draft_index(&files)?,
             conflicts: merger.conflicts,
             messages: merger.messages.into_values().collect(),
         })

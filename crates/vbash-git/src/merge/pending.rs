@@ -15,7 +15,7 @@ impl Repo<'_> {
         favor: Option<Favor>,
     ) -> Result<Merged> {
         let (lock, mut index) = self.lock_index()?;
-        if self.draft_tree(index.files())? != trees[1] {
+        if self.draft_index(&index)? != trees[1] {
             return Err(error!(
                 "your staged changes would be overwritten; commit or stash them first"
             ));

@@ -117,7 +117,7 @@ impl<'a> Ignores<'a> {
         path: &'p [u8],
         is_folder: bool,
     ) -> Result<Option<(&'p [u8], Rc<Rule>)>> {
-        for slash in path.find_iter("/") {
+        for slash in path.slashes() {
             if let Some(rule) = self
                 .own_rule(&path[..slash], true)?
                 .filter(|rule| rule.ignores())

@@ -213,6 +213,9 @@ impl Pathspec {
     pub fn unmatched<'p>(&self, paths: impl Iterator<Item = &'p [u8]>) -> Result<Vec<&Item>> {
         let mut items: Vec<_> = self.includes.iter().collect();
         for path in paths {
+            if items.is_empty() {
+                break;
+            }
             for index in (0..items.len()).rev() {
                 if items[index].matches(path)? || items[index].path == path {
                     items.remove(index);

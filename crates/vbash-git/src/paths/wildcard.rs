@@ -101,7 +101,8 @@ impl FilePattern {
 
 /// Each folder above `path` with its final slash, deepest first, and the rest of the path.
 pub fn splits(path: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
-    path.rfind_iter("/")
+    path.slashes()
+        .rev()
         .map(|slash| slash + 1)
         .chain([0])
         .map(|at| path.split_at(at))

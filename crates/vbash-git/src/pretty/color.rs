@@ -77,7 +77,7 @@ impl<'a> Palette<'a> {
             When::Never => false,
             When::Always => true,
             When::Auto => {
-                repo.cx.out.is_terminal() && repo.cx.var("TERM").is_some_and(|kind| kind != b"dumb")
+                repo.prints_to_terminal() && repo.cx.var("TERM").is_some_and(|kind| kind != b"dumb")
             }
         };
         Ok(Self { repo, is_on })

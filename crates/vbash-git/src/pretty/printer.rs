@@ -266,7 +266,7 @@ impl<'a> Printer<'a> {
             title.extend(bytes!["\t", step.source]);
         }
         let is_decorated = match self.style.decoration.as_deref() {
-            None | Some(b"auto") => self.repo.cx.out.is_terminal(),
+            None | Some(b"auto") => self.repo.prints_to_terminal(),
             Some(form) => !matches!(form, b"no" | b"false" | b"off" | b"0"),
         };
         if is_decorated {

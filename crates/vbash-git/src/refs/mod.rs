@@ -2,6 +2,7 @@
 
 pub mod listing;
 mod log;
+mod packed;
 mod tracking;
 mod transaction;
 mod update;
@@ -10,6 +11,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 pub use self::log::LogEntry;
+use self::packed::PackedRefs;
 pub use self::tracking::{Standing, expansions, translate};
 pub use self::transaction::{RefChange, Transaction};
 use crate::prelude::*;
@@ -53,8 +55,7 @@ pub struct Refs<'a> {
     process: &'a Process,
     git_dir: Vec<u8>,
     common_dir: Vec<u8>,
-    /// In order of name.
-    packed: RefCell<Option<Rc<Buffer<Reference>>>>,
+    packed: RefCell<Option<Rc<PackedRefs>>>,
 }
 
 /// Whether a full name is well-formed, and so stays inside the repository.
@@ -100,35 +101,11 @@ impl<'a> Refs<'a> {
         path::join(self.home(name), name)
     }
 
-    fn packed(&self) -> Result<Rc<Buffer<Reference>>> {
+    fn packed(&self) -> Result<Rc<PackedRefs>> {
         if let Some(packed) = &*self.packed.borrow() {
             return Ok(packed.clone());
         }
-        let text = self
-            .process
-            .read_file(&self.packed_path())
-            .or_absent()?
-            .unwrap_or_default();
-        let mut refs = Buffer::new();
-        for line in text
-            .lines()
-            .filter(|line| !matches!(line.first(), Some(b'#' | b'^')))
-        {
-            tick()?;
-            let parsed = line
-                .split_once_str(" ")
-                .and_then(|(id, name)| Some((Id::from_hex(id).ok()?, name)));
-            let (id, name) = parsed
-                .ok_or_else(|| fatal!("unexpected line in packed-refs: {}", line.as_bstr()))?;
-            refs.push_owning(
-                name.len(),
-                Reference {
-                    name: name.to_vec(),
-                    id,
-                },
-            )?;
-        }
-        sort_by(&mut refs, |a, b| a.name.cmp(&b.name))?;
+        let refs = PackedRefs::open(self.process, &self.packed_path())?;
         Ok(self.packed.borrow_mut().insert(Rc::new(refs)).clone())
     }
 
@@ -153,11 +130,7 @@ impl<'a> Refs<'a> {
             .or_absent()
             .context(|| name.as_bstr())?
         else {
-            let packed = self.packed()?;
-            return Ok(packed
-                .binary_search_by(|found| found.name[..].cmp(name))
-                .ok()
-                .map(|at| Target::Object(packed[at].id)));
+            return Ok(self.packed()?.get(name)?.map(Target::Object));
         };
         if let Some(target) = text.strip_prefix(b"ref:") {
             return Ok(Some(Target::Symbolic(target.trim_ascii().to_vec())));
@@ -233,13 +206,13 @@ impl<'a> Refs<'a> {
             found.insert(name, id);
             Ok(())
         };
-        let first = packed.partition_point(|reference| reference.name[..] < *folder);
-        for reference in packed[first..]
-            .iter()
-            .take_while(|reference| reference.name.starts_with(folder))
-        {
-            add(reference.name.clone(), reference.id)?;
-        }
+        packed.each_from(folder, &mut |name, id| {
+            let is_inside = name.starts_with(folder);
+            if is_inside {
+                add(name.to_vec(), id)?;
+            }
+            Ok(is_inside)
+        })?;
         let mut folders = vec![folder.to_vec()];
         // A linked work tree has these apart from the rest.
         if folder == b"refs/" && self.git_dir != self.common_dir {

@@ -66,11 +66,7 @@ impl<'a> Refs<'a> {
 
     pub(super) fn delete_locked(&self, name: &[u8], lock: Lock) -> Result<()> {
         // The packed line goes first. The other way round, an interruption would bring its old value back.
-        if self
-            .packed()?
-            .iter()
-            .any(|reference| reference.name == name)
-        {
+        if self.packed()?.get(name)?.is_some() {
             self.remove_packed(name)?;
         }
         self.process.remove_file(&self.path_of(name)).or_absent()?;

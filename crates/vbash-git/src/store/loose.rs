@@ -12,7 +12,8 @@ pub fn path_of(dir: &[u8], id: Id) -> Vec<u8> {
 pub fn read(process: &Process, dir: &[u8], id: Id) -> Result<Option<Object>> {
     let path = path_of(dir, id);
     let Some(file) = process
-        .read_file(&path)
+        .open(&path, Open::SCAN)
+        .and_then(|file| file.read_to_end())
         .or_absent()
         .context(|| path.as_bstr())?
     else {

@@ -9,7 +9,7 @@ mod pack_index;
 mod paged;
 mod zlib;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use self::cache::Cache;
 pub use self::incoming::Incoming;
@@ -22,6 +22,7 @@ use crate::object::{EMPTY_TREE, hash_object};
 use crate::prelude::*;
 
 const BASE_CACHE_BYTES: usize = 64 << 20;
+const LOOSE_CACHE_BYTES: usize = 2 << 20;
 const MAX_ALTERNATES: usize = 32;
 /// Far beyond git's own limit of 4095, so only a cycle gets here.
 const MAX_DELTA_CHAIN: usize = 20_000;
@@ -37,8 +38,12 @@ pub struct Store<'a> {
     /// The repository's own folder, then its alternates.
     dirs: Vec<Vec<u8>>,
     packs: Buffer<Pack<'a>>,
+    /// The pack that held the last object, and so probably holds the next.
+    latest_pack: Cell<usize>,
     /// Entries by pack and offset, which are likely bases of the next deltas.
     unpacked: Cache<(usize, u64), Object>,
+    /// The loose objects that were last read. A walk asks for most of them twice.
+    loose: Cache<Id, Object>,
     loose_ids: RefCell<HashMap<u8, Rc<Buffer<Id>>>>,
     inflater: RefCell<Inflater>,
     /// Objects that exist only for this command, so that reading commands need not write.
@@ -68,7 +73,9 @@ impl<'a> Store<'a> {
             process,
             packs: Self::open_packs(process, &dirs)?,
             dirs,
+            latest_pack: Cell::default(),
             unpacked: Cache::new(BASE_CACHE_BYTES),
+            loose: Cache::new(LOOSE_CACHE_BYTES),
             loose_ids: RefCell::default(),
             inflater: RefCell::new(Inflater::new()),
             drafts: RefCell::default(),
@@ -113,8 +120,10 @@ impl<'a> Store<'a> {
     }
 
     fn find_packed(&self, id: Id) -> Result<Option<(usize, u64)>> {
-        for (number, pack) in self.packs.iter().enumerate() {
-            if let Some(offset) = pack.index.offset_of(id)? {
+        let latest = self.latest_pack.get();
+        for number in (latest..self.packs.len()).chain(0..latest) {
+            if let Some(offset) = self.packs[number].index.offset_of(id)? {
+                self.latest_pack.set(number);
                 return Ok(Some((number, offset)));
             }
         }
@@ -128,8 +137,12 @@ impl<'a> Store<'a> {
         if let Some((number, offset)) = self.find_packed(id)? {
             return self.unpack(number, offset).map(Some);
         }
+        if let Some(object) = self.loose.get(id)? {
+            return Ok(Some(object));
+        }
         for dir in &self.dirs {
             if let Some(object) = loose::read(self.process, dir, id)? {
+                self.loose.insert(id, object.clone(), object.data.len())?;
                 return Ok(Some(object));
             }
         }
@@ -265,6 +278,29 @@ impl<'a> Store<'a> {
                 .filter(|id| prefix.cmp_oid(id).is_eq()),
         );
         Buffer::adopt(found.into_iter().collect())
+    }
+
+    /// The most hexadecimal digits at the start of `id` that another object shares.
+    pub fn shared_digits(&self, id: Id) -> Result<usize> {
+        let mut most = 0;
+        let mut compare = |other: Id| {
+            let mut pairs = id.as_slice().iter().zip(other.as_slice()).enumerate();
+            if let Some((at, (a, b))) = pairs.find(|(_, (a, b))| a != b) {
+                most = most.max(2 * at + usize::from(a >> 4 == b >> 4));
+            }
+        };
+        for pack in self.packs.iter() {
+            let position = pack.index.position(id)?;
+            for neighbour in position.saturating_sub(1)..=position + 1 {
+                if let Some(other) = pack.index.id_at(neighbour)? {
+                    compare(other);
+                }
+            }
+        }
+        let loose = self.loose_starting_with(id.first_byte())?;
+        tick_bytes(20 * loose.len())?;
+        loose.iter().copied().for_each(compare);
+        Ok(most)
     }
 
     fn loose_starting_with(&self, byte: u8) -> Result<Rc<Buffer<Id>>> {

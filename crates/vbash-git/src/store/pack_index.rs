@@ -1,6 +1,6 @@
 //! A pack's `.idx` file, searched in place.
 
-use std::ops::Range;
+use std::cmp::Ordering;
 
 use super::paged::PagedFile;
 use crate::object::checksum;
@@ -9,10 +9,14 @@ use crate::prelude::*;
 const VERSION_2: &[u8; 8] = b"\xfftOc\0\0\0\x02";
 const FAN_OUT: u64 = 8;
 const IDS: u64 = FAN_OUT + 256 * 4;
+/// Ids are spread evenly, so a few guesses find one. After this many, a search halves what is left.
+const MAX_GUESSES: usize = 8;
 const IS_LARGE: u32 = 1 << 31;
 
 pub struct PackIndex<'a> {
     file: PagedFile<'a>,
+    /// For each first byte, how many ids start with it or a lower one.
+    fan_out: [[u8; 4]; 256],
     pub len: u64,
 }
 
@@ -23,18 +27,17 @@ impl<'a> PackIndex<'a> {
                 "only version 2 of the pack index format is supported"
             ));
         }
-        Ok(Self {
-            len: file.u32(IDS - 4)?.into(),
-            file,
-        })
+        let bytes = file.array::<1024>(FAN_OUT)?;
+        let fan_out: [[u8; 4]; 256] = std::array::from_fn(|byte| bytes.as_chunks().0[byte]);
+        let len = u32::from_be_bytes(fan_out[255]).into();
+        Ok(Self { file, fan_out, len })
     }
 
     /// Where the object starts in the pack.
     pub fn offset_of(&self, id: Id) -> Result<Option<u64>> {
-        let position = self.position(id)?;
-        if self.id_at(position)? != Some(id) {
+        let (position, true) = self.search(id)? else {
             return Ok(None);
-        }
+        };
         let offset = self.file.u32(IDS + self.len * 24 + position * 4)?;
         if offset & IS_LARGE == 0 {
             return Ok(Some(offset.into()));
@@ -47,27 +50,50 @@ impl<'a> PackIndex<'a> {
 
     /// The position of the first id that is not below `id`.
     pub fn position(&self, id: Id) -> Result<u64> {
-        let Range { mut start, mut end } = self.bucket(id.first_byte())?;
+        Ok(self.search(id)?.0)
+    }
+
+    /// The same, and whether `id` is there.
+    fn search(&self, id: Id) -> Result<(u64, bool)> {
+        let end_of = |byte: u8| u64::from(u32::from_be_bytes(self.fan_out[usize::from(byte)]));
+        let mut start = id.first_byte().checked_sub(1).map_or(0, end_of);
+        let mut end = end_of(id.first_byte()).min(self.len);
+        // The four bytes after the first say about where an id lies among those with that byte.
+        let rank = |id: Id| {
+            let bytes = id.as_slice();
+            u64::from(u32::from_be_bytes([bytes[1], bytes[2], bytes[3], bytes[4]]))
+        };
+        let mut lowest = 0;
+        let mut highest = u64::from(u32::MAX);
+        let mut guesses = 0;
         while start < end {
-            let middle = start + (end - start) / 2;
-            if self.id_at(middle)?.is_some_and(|found| found < id) {
-                start = middle + 1;
+            let step = if guesses < MAX_GUESSES && (lowest..=highest).contains(&rank(id)) {
+                (end - start) * (rank(id) - lowest) / (highest - lowest + 1)
             } else {
-                end = middle;
+                (end - start) / 2
+            };
+            guesses += 1;
+            let middle = start + step;
+            let found = Id::from(self.file.array::<20>(IDS + middle * 20)?);
+            match found.cmp(&id) {
+                Ordering::Equal => return Ok((middle, true)),
+                Ordering::Less => {
+                    start = middle + 1;
+                    lowest = rank(found);
+                }
+                Ordering::Greater => {
+                    end = middle;
+                    highest = rank(found);
+                }
             }
         }
-        Ok(start)
+        Ok((start, false))
     }
 
     pub fn id_at(&self, position: u64) -> Result<Option<Id>> {
         (position < self.len)
             .then(|| self.file.array::<20>(IDS + position * 20).map(Id::from))
             .transpose()
-    }
-
-    fn bucket(&self, first_byte: u8) -> Result<Range<u64>> {
-        let end_of = |byte: u8| self.file.u32(FAN_OUT + u64::from(byte) * 4).map(u64::from);
-        Ok(first_byte.checked_sub(1).map_or(Ok(0), end_of)?..end_of(first_byte)?)
     }
 }
 

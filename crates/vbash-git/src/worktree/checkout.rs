@@ -1,5 +1,6 @@
 //! Writing and removing tracked files, whatever is in the way.
 
+use super::Extent;
 use super::filter::Content;
 use crate::index::{Entry, Index, Stat, require_safe};
 use crate::paths::{self, Pathspec};
@@ -256,20 +257,22 @@ impl Repo<'_> {
     ) -> Result<Buffer<Update>> {
         let (mut probe, mut updates) = (self.probe(), Buffer::new());
         for (path, _) in index
-            .iter()
+            .near(paths)
             .filter(|(path, _)| removes && target.get(path).is_none())
         {
             if paths.matches(path)? {
                 updates.push_owning(path.len(), (path.to_vec(), None))?;
             }
         }
-        for (path, version) in target.files() {
-            if paths.matches(path)? {
+        let survey = self.survey(index, paths, Extent::Files)?;
+        for (path, wanted) in target.near(paths) {
+            let version = wanted.version;
+            if !wanted.is_intended && paths.matches(path)? {
                 let known = index.get(path).filter(|entry| {
                     entry.version == version && entry.conflict.is_none() && !entry.is_intended
                 });
                 let look = |entry: &Entry| {
-                    if entry.skips_work_tree {
+                    if entry.skips_work_tree || !survey.suspects_file(path) {
                         Ok(Some(version))
                     } else {
                         probe.actual(path, entry)
@@ -285,20 +288,34 @@ impl Repo<'_> {
 
     /// Makes the index and all tracked files what `tree` has, discarding changes.
     pub fn reset_hard(&self, index: &mut Index, tree: Id) -> Result<()> {
-        self.force_files(index, &self.index_of(tree)?, &Pathspec::default(), true)
+        let target = self.index_like(index, tree)?;
+        self.force_files(index, &target, &Pathspec::default(), true)
             .map(drop)
+    }
+
+    /// Makes the entries that `paths` selects what `tree` has. No file is touched.
+    pub fn reset_to_tree(&self, index: &mut Index, tree: Id, paths: &Pathspec) -> Result<()> {
+        let target = self.index_like(index, tree)?;
+        self.reset_entries(index, &target, paths)
     }
 
     /// Makes the entries that `paths` selects what `target` has. No file is touched.
     pub fn reset_entries(&self, index: &mut Index, target: &Index, paths: &Pathspec) -> Result<()> {
-        index
-            .select(paths)?
-            .iter()
-            .filter(|(path, _)| target.get(path).is_none())
-            .for_each(|(path, _)| index.remove(path));
-        target
-            .select(paths)?
-            .iter()
-            .try_for_each(|(path, entry)| index.set(path, Some(entry.version)))
+        let mut leaving = Buffer::new();
+        for (path, _) in index.near(paths) {
+            if paths.matches(path)? && target.get(path).is_none() {
+                leaving.push_owning(path.len(), path.to_vec())?;
+            }
+        }
+        for path in leaving.iter().rev() {
+            tick()?;
+            index.remove(path);
+        }
+        for (path, entry) in target.near(paths) {
+            if paths.matches(path)? {
+                index.set(path, Some(entry.version))?;
+            }
+        }
+        Ok(())
     }
 }

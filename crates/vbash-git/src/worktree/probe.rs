@@ -1,5 +1,6 @@
 //! Looking at what a tracked path holds now.
 
+use super::Extent;
 use crate::index::{Entry, Index, Stat};
 use crate::object::hash_object;
 use crate::paths::{self, Pathspec};
@@ -52,7 +53,7 @@ impl Probe<'_> {
         if paths::parent(path) == self.real_folder {
             return Ok(None);
         }
-        for folder in path.find_iter("/").map(|slash| &path[..slash]) {
+        for folder in path.slashes().map(|slash| &path[..slash]) {
             if !paths::is_within(&self.real_folder, folder) {
                 match self.lstat(folder)? {
                     Some(found) if found.is_dir() => self.real_folder = folder.to_vec(),
@@ -65,7 +66,13 @@ impl Probe<'_> {
 
     /// What would be staged for a tracked path. Its blob can be read, but is not stored.
     pub fn version(&mut self, path: &[u8], entry: &Entry) -> Result<Option<Version>> {
-        self.version_given(path, entry, None)
+        if entry.is_assumed_unchanged || entry.skips_work_tree {
+            return Ok(Some(entry.version));
+        }
+        let Some(file) = self.stat(path)? else {
+            return Ok(None);
+        };
+        self.examine(path, &file, Some(entry), Purpose::Compare)
     }
 
     /// The same, even if git was told not to look. It is for deciding whether work would be lost.
@@ -78,24 +85,6 @@ impl Probe<'_> {
                 ..entry.clone()
             },
         )
-    }
-
-    /// The same, with the path's `lstat` if that is already known.
-    pub fn version_given(
-        &mut self,
-        path: &[u8],
-        entry: &Entry,
-        known: Option<Metadata>,
-    ) -> Result<Option<Version>> {
-        if entry.is_assumed_unchanged || entry.skips_work_tree {
-            return Ok(Some(entry.version));
-        }
-        let file = match known {
-            Some(file) => self.obstacle(path)?.is_none().then_some(file),
-            None => self.stat(path)?,
-        };
-        let Some(file) = file else { return Ok(None) };
-        self.examine(path, &file, Some(entry), Purpose::Compare)
     }
 
     /// Whether the sandbox keeps a file's content from git. It then counts as unchanged.
@@ -239,7 +228,8 @@ impl Repo<'_> {
     /// Stages the tracked files that `paths` selects as they are now.
     pub fn stage_tracked(&self, index: &mut Index, paths: &Pathspec) -> Result<()> {
         let mut probe = self.probe();
-        for (path, entry) in index.select(paths)?.iter() {
+        let suspects = self.survey(index, paths, Extent::Files)?.copy_suspects()?;
+        for (path, entry) in suspects.iter() {
             match probe.store(path, Some(entry))? {
                 Some(entry) => index.insert(path, entry)?,
                 None => index.remove(path),
@@ -250,15 +240,15 @@ impl Repo<'_> {
 
     /// The tree of the tracked files that `paths` selects, as they are now.
     pub fn draft_work_tree(&self, index: &Index, paths: &Pathspec) -> Result<Id> {
-        let (mut probe, mut files) = (self.probe(), Buffer::new());
-        for (path, entry) in index.iter() {
-            let version = if paths.matches(path)? {
-                probe.version(path, entry)?
-            } else {
-                Some(entry.version)
-            };
-            version.map_or(Ok(()), |version| files.push((path, version)))?;
+        let mut probe = self.probe();
+        let mut overrides = Buffer::new();
+        for (path, entry) in self.survey(index, paths, Extent::Files)?.suspects() {
+            tick()?;
+            let version = probe.version(path, entry)?;
+            if entry.is_intended || version != Some(entry.version) {
+                overrides.push((path, version))?;
+            }
         }
-        self.draft_tree(files.iter().copied())
+        self.draft_index_with(index, &overrides)
     }
 }

@@ -118,7 +118,7 @@ impl Check<'_> {
     /// A new file displaces what is at its path, a file above it, and all that is below it.
     fn guard_new(&mut self, path: &[u8]) -> Result<()> {
         let above = path
-            .find_iter("/")
+            .slashes()
             .map(|slash| &path[..slash])
             .filter(|file| self.index.get(file).is_some());
         let displaced = above.chain(self.index.below(path).map(|(path, _)| path));

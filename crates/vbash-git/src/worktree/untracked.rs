@@ -1,5 +1,6 @@
 //! Finding the files that the index does not know.
 
+use super::{Extent, Survey};
 use crate::index::Index;
 use crate::paths::{Ignores, Pathspec};
 use crate::prelude::*;
@@ -18,6 +19,8 @@ pub struct Scan<'a> {
     ignores_case: bool,
     /// The tracked paths in lower case, once they are needed.
     folded: Buffer<Vec<u8>>,
+    /// Where the listings of tracked folders come from. The scan makes one if it is given none.
+    pub survey: Option<Survey<'a>>,
     pub ignores: Ignores<'a>,
     /// A folder with no tracked file stands for what is in it.
     pub collapses: bool,
@@ -35,6 +38,7 @@ impl<'a> Scan<'a> {
             paths,
             ignores_case: repo.config.is_on("core.ignorecase"),
             folded: Buffer::new(),
+            survey: None,
             ignores: Ignores::standard(repo)?,
             collapses: false,
             lists_empty: false,
@@ -43,6 +47,9 @@ impl<'a> Scan<'a> {
     }
 
     pub fn run(mut self) -> Result<Strays> {
+        if self.survey.is_none() {
+            self.survey = Some(self.repo.survey(self.index, self.paths, Extent::Folders)?);
+        }
         let mut found = Strays::default();
         self.visit(b"", false, false, &mut found)?;
         sort_by(&mut found.untracked, Vec::cmp)?;
@@ -58,7 +65,8 @@ impl<'a> Scan<'a> {
         needs_one: bool,
         found: &mut Strays,
     ) -> Result<()> {
-        let entries = match self.repo.cx.read_dir(&self.repo.work_path(folder)?) {
+        let mut path = path::join(folder, b"");
+        let entries = match self.list(&path) {
             Err(Error::Os(cause)) if cause != Errno::Io => {
                 return self.repo.note(format!(
                     "warning: could not open directory '{}/': {cause}",
@@ -67,7 +75,6 @@ impl<'a> Scan<'a> {
             }
             entries => entries?,
         };
-        let mut path = path::join(folder, b"");
         let folder_len = path.len();
         for entry in entries.iter().filter(|entry| entry.name != b".git") {
             tick()?;
@@ -90,9 +97,25 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
+    /// The entries of a folder, which ends in a slash. Tracked files may be left out.
+    fn list(&mut self, folder: &[u8]) -> Result<Buffer<vbash_kernel::DirEntry>> {
+        let cx = self.repo.cx;
+        if let Some(survey) = &mut self.survey
+            && let Some(entries) = survey.take_listing(cx, folder)?
+        {
+            return Ok(entries);
+        }
+        cx.read_dir(
+            &self
+                .repo
+                .work_path(folder.strip_suffix(b"/").unwrap_or(folder))?,
+        )
+    }
+
     fn is_tracked(&mut self, path: &[u8]) -> Result<bool> {
-        if self.index.get(path).is_some() || !self.ignores_case {
-            return Ok(self.index.get(path).is_some());
+        let is_tracked = self.index.get(path).is_some();
+        if is_tracked || !self.ignores_case {
+            return Ok(is_tracked);
         }
         if self.folded.is_empty() {
             for (path, _) in self.index.iter() {

@@ -14,7 +14,7 @@
 //!   such a file while it is open. `skeleton` is the tree of a new sandbox, and `saved` is a tree
 //!   in a snapshot.
 //! - `mount` says which guest paths lead to the host, and `host` is the only code that touches the
-//!   host's files. `batch` and `read_ahead` speed up walks over them with a second thread.
+//!   host's files. `survey` and `read_ahead` speed up walks over them with more threads.
 //! - `provided` has the mounts that the embedder's code supplies, and `lazy` the in-memory files
 //!   whose content it does. Asking that code lets other processes run, even within a step.
 //! - `proc` generates `/proc`.
@@ -53,6 +53,7 @@ mod resolve;
 mod rewrite;
 mod saved;
 mod skeleton;
+mod survey;
 mod tree;
 
 use std::cell::RefCell;
@@ -73,6 +74,7 @@ pub(crate) use self::provided::{SendFailure, Written};
 pub use self::read_ahead::ReadAhead;
 pub use self::replacement::Replacement;
 pub use self::rewrite::Rewrite;
+pub use self::survey::{FileTest, Survey, SurveyPlan};
 pub(crate) use self::saved::SavedTree;
 pub(crate) use self::tree::Tree;
 use crate::budget::MeterScope;

@@ -44,7 +44,7 @@ impl Mounts {
     }
 
     /// Each mount point, and whether it is a directory.
-    fn points(&self) -> impl Iterator<Item = (&[u8], bool)> {
+    pub(super) fn points(&self) -> impl Iterator<Item = (&[u8], bool)> {
         let host = self
             .host
             .iter()

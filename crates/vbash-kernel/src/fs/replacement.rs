@@ -11,7 +11,7 @@ use super::{Kind, Open};
 use crate::{File, Process, Result, ResultExt, without_stopping};
 
 /// How the name of a temporary file starts.
-const DRAFT_PREFIX: &str = ".vbash-";
+pub(super) const DRAFT_PREFIX: &str = ".vbash-";
 
 /// New content on its way to a path. Until [`commit`](Self::commit), the old file is untouched.
 /// Dropping this removes the temporary file, even after a limit has stopped the process.

@@ -5,7 +5,7 @@ use crate::index::{Entry, Index, Stat};
 use crate::object::EMPTY_BLOB;
 use crate::paths::{Ignores, Pathspec};
 use crate::prelude::*;
-use crate::worktree::Scan;
+use crate::worktree::{Extent, Scan};
 
 #[derive(Default)]
 pub struct Settings {
@@ -74,7 +74,19 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             .note("Nothing specified, nothing added.\nhint: Maybe you wanted to say 'git add .'?");
     }
     let (paths, (lock, mut index)) = (Pathspec::parse(repo, &words)?, repo.lock_index()?);
+    let extent = if settings.only_tracked {
+        Extent::Files
+    } else {
+        Extent::Both
+    };
+    let survey = repo.survey(&index, &paths, extent)?;
+    // A new mode is for the unchanged files too.
+    let tracked = match settings.mode {
+        Some(_) => index.select(&paths)?,
+        None => survey.copy_suspects()?,
+    };
     let mut scan = Scan::new(repo, &index, &paths)?;
+    scan.survey = Some(survey);
     scan.ignores = Ignores::new(repo, !settings.is_forced, &[])?;
     let new = if settings.only_tracked {
         Buffer::new()
@@ -95,7 +107,7 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             Ok(())
         }
     };
-    let (mut probe, tracked) = (repo.probe(), index.select(&paths)?);
+    let mut probe = repo.probe();
     for (path, version) in returning.iter() {
         tell("add", path)?;
         index.set(path, Some(*version))?;

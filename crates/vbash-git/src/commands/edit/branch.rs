@@ -28,11 +28,7 @@ pub struct Settings {
     tracks: Option<bool>,
 }
 
-impl HasListing for Settings {
-    fn listing(&mut self) -> &mut Listing {
-        &mut self.listing
-    }
-}
+option_groups!(Settings: listing);
 
 pub static BRANCH: Row<Settings> = Row::new(
     "git branch",

@@ -32,11 +32,7 @@ pub struct Settings {
     is_quiet: bool,
 }
 
-impl HasMessage for Settings {
-    fn message(&mut self) -> &mut Message {
-        &mut self.message
-    }
-}
+option_groups!(Settings: message);
 
 pub static COMMIT: Row<Settings> = Row::new(
     "git commit",
@@ -227,11 +223,11 @@ fn stage(repo: &Repo, index: &mut Index, paths: &Pathspec, takes_all: bool) -> R
         }
         return repo
             .require_no_conflicts(index, "Committing")
-            .and_then(|()| repo.draft_tree(index.files()));
+            .and_then(|()| repo.draft_index(&index));
     } else if takes_all {
         return Err(fatal!("paths with -a does not make sense"));
     }
-    let mut partial = repo.index_of(repo.head_tree()?)?;
+    let mut partial = repo.index_like(index, repo.head_tree()?)?;
     repo.require_known(
         paths,
         index.iter().chain(partial.iter()).map(|(path, _)| path),
@@ -243,7 +239,7 @@ fn stage(repo: &Repo, index: &mut Index, paths: &Pathspec, takes_all: bool) -> R
     }
     repo.stage_tracked(index, paths)?;
     repo.reset_entries(&mut partial, index, paths)?;
-    repo.draft_tree(partial.files())
+    repo.draft_index(&partial)
 }
 
 fn author(repo: &Repo, settings: &Settings, kept: Option<Signature>) -> Result<Signature> {

@@ -85,7 +85,7 @@ fn run(repo: &Repo, settings: Settings, mut args: Args) -> Result<()> {
         old
     };
     match reach {
-        Reach::Mixed => repo.reset_entries(&mut index, &repo.index_of(tree)?, &paths)?,
+        Reach::Mixed => repo.reset_to_tree(&mut index, tree, &paths)?,
         _ if !paths.is_everything() => {
             return Err(fatal!("Cannot do this kind of reset with paths."));
         }
@@ -97,7 +97,7 @@ fn run(repo: &Repo, settings: Settings, mut args: Args) -> Result<()> {
         Reach::Keep => {
             repo.switch_trees(&mut index, [repo.head_tree()?, tree], Operation::Merge)
                 .map_err(|error| error.with_status(128))?;
-            repo.reset_entries(&mut index, &repo.index_of(tree)?, &paths)?
+            repo.reset_to_tree(&mut index, tree, &paths)?
         }
         Reach::Soft => {}
     }

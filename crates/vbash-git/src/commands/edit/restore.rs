@@ -63,7 +63,8 @@ impl Restoration {
     pub fn apply(&self, repo: &Repo, words: &[Vec<u8>]) -> Result<usize> {
         let (paths, (lock, mut index)) = (Pathspec::parse(repo, words)?, repo.lock_index()?);
         let source = match &self.source {
-            Some(name) => repo.index_of(
+            Some(name) => repo.index_like(
+                &index,
                 repo.resolve_as(name, ObjectKind::Tree)?
                     .ok_or_else(|| fatal!("could not resolve {}", name.as_bstr()))?,
             )?,

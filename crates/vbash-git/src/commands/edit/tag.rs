@@ -20,17 +20,7 @@ pub struct Settings {
     is_forced: bool,
 }
 
-impl HasListing for Settings {
-    fn listing(&mut self) -> &mut Listing {
-        &mut self.listing
-    }
-}
-
-impl HasMessage for Settings {
-    fn message(&mut self) -> &mut Message {
-        &mut self.message
-    }
-}
+option_groups!(Settings: listing, message);
 
 pub static TAG: Row<Settings> = Row::new(
     "git tag",

@@ -235,7 +235,7 @@ fn require_clean(repo: &Repo) -> Result<()> {
         .is_empty()
     {
         "You have unstaged changes"
-    } else if repo.draft_tree(index.files())? != repo.head_tree()? {
+    } else if repo.draft_index(&index)? != repo.head_tree()? {
         "Your index contains uncommitted changes"
     } else {
         return Ok(());

@@ -17,11 +17,7 @@ pub struct Settings {
     output: Option<Vec<u8>>,
 }
 
-impl HasDiff for Settings {
-    fn diff(&mut self) -> &mut DiffOptions {
-        &mut self.diff
-    }
-}
+option_groups!(Settings: diff);
 
 pub static DIFF: Row<Settings> = Row::anywhere(
     "git diff",

@@ -16,17 +16,7 @@ pub struct Settings {
     reads_stdin: bool,
 }
 
-impl HasDiff for Settings {
-    fn diff(&mut self) -> &mut DiffOptions {
-        &mut self.log.diff
-    }
-}
-
-impl HasStyle for Settings {
-    fn style(&mut self) -> &mut Style {
-        &mut self.log.style
-    }
-}
+option_groups!(Settings: diff in log, style in log);
 
 pub static DIFF_TREE: Row<Settings> = Row::new(
     "git diff-tree",

@@ -3,7 +3,7 @@
 use crate::cli::{Args, Row};
 use crate::paths::{Attribute, Ignores, Pathspec, Quoting};
 use crate::prelude::*;
-use crate::worktree::Scan;
+use crate::worktree::{Extent, Scan};
 
 #[derive(Default)]
 pub struct Settings {
@@ -148,6 +148,14 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
         },
     );
     let print = |tag: char, path: &[u8], staged: Option<(usize, Version)>| {
+        if settings.shows_tags {
+            write!(repo.cx.out, "{tag} ")?;
+        }
+        if settings.format.is_none() && !settings.shows_stages && !settings.shows_endings {
+            let path = crate::paths::relative(path, prefix);
+            repo.cx.out.write(&quoting.apply(&path))?;
+            return repo.cx.out.write(quoting.terminator());
+        }
         let template: &[u8] = match (&settings.format, staged) {
             (Some(template), Some(_)) => template,
             (None, Some(_)) if settings.shows_stages => {
@@ -170,9 +178,6 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
                 _ => return Ok(None),
             }))
         })?;
-        if settings.shows_tags {
-            write!(repo.cx.out, "{tag} ")?;
-        }
         repo.cx.out.write(&bytes![record, quoting.terminator()])
     };
     let new_ignores = || Ignores::new(repo, settings.heeds_ignore_files, &settings.excluded);
@@ -193,15 +198,21 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     let lists_all = settings.cached
         || settings.shows_stages
         || !(settings.others || settings.modified || settings.deleted);
+    let survey = (settings.modified || settings.deleted)
+        .then(|| repo.survey(&index, &paths, Extent::Files))
+        .transpose()?;
     let (mut probe, mut ignores, mut listed) = (repo.probe(), new_ignores()?, Buffer::new());
     for (path, entry) in index
-        .iter()
+        .near(&paths)
         .filter(|(_, entry)| !settings.only_unmerged || entry.conflict.is_some())
     {
         if !paths.matches(path)? || settings.only_ignored && !ignores.ignores(path, false)? {
             continue;
         }
-        let now = if settings.modified || settings.deleted {
+        let now = if survey
+            .as_ref()
+            .is_some_and(|survey| survey.suspects_file(path))
+        {
             probe.version(path, entry)?
         } else {
             Some(entry.version)

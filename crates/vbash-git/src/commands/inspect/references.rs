@@ -20,11 +20,7 @@ pub struct Settings {
     abbrev: Option<Option<usize>>,
 }
 
-impl HasListing for Settings {
-    fn listing(&mut self) -> &mut Listing {
-        &mut self.listing
-    }
-}
+option_groups!(Settings: listing);
 
 const QUIET: Opt<Settings> = Opt::flag(
     "-q --quiet",

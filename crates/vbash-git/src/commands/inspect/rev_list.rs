@@ -20,17 +20,7 @@ pub struct Settings {
     hides_paths: bool,
 }
 
-impl HasWalk for Settings {
-    fn walk(&mut self) -> &mut WalkOptions {
-        &mut self.walk
-    }
-}
-
-impl HasStyle for Settings {
-    fn style(&mut self) -> &mut Style {
-        &mut self.style
-    }
-}
+option_groups!(Settings: walk, style);
 
 pub static REV_LIST: Row<Settings> = Row::new(
     "git rev-list",

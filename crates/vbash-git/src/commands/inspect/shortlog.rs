@@ -41,17 +41,7 @@ pub struct Settings {
     shows_emails: bool,
 }
 
-impl HasWalk for Settings {
-    fn walk(&mut self) -> &mut WalkOptions {
-        &mut self.walk
-    }
-}
-
-impl HasStyle for Settings {
-    fn style(&mut self) -> &mut Style {
-        &mut self.style
-    }
-}
+option_groups!(Settings: walk, style);
 
 pub static SHORTLOG: Row<Settings> = Row::new(
     "git shortlog",

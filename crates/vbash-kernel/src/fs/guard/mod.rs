@@ -11,6 +11,7 @@
 mod git;
 mod git_state;
 mod reading;
+mod surveyed;
 mod writing;
 
 use std::cell::{Cell, RefCell};

@@ -27,6 +27,7 @@ mod overlay;
 mod pipe;
 #[cfg(target_os = "linux")]
 mod ranges;
+mod survey;
 mod usage;
 
 use std::io;

@@ -35,7 +35,7 @@ pub enum Source<'a> {
 /// An open directory in a mount.
 #[derive(Clone)]
 pub(in crate::fs) struct HostDir {
-    handle: Handle,
+    pub(super) handle: Handle,
     /// Which mount it is in.
     pub(in crate::fs) mount: u64,
     place: Arc<Place>,
@@ -51,7 +51,7 @@ struct Place {
 
 /// The open directory, by the kind of its mount.
 #[derive(Clone)]
-enum Handle {
+pub(super) enum Handle {
     ReadOnly(Arc<Dir>),
     Writable(Arc<Dir>),
     Overlay(Arc<MergedDir>),

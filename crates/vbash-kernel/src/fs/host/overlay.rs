@@ -63,6 +63,14 @@ impl MergedDir {
         Ok(super::metadata::describe(&lower.dir_metadata()?).device)
     }
 
+    /// The host's folder, if the overlay has changed nothing in it or below it.
+    pub(super) fn untouched_lower(&self) -> Option<&Arc<Dir>> {
+        match self.upper() {
+            Ok(None) => self.lower.as_ref(),
+            _ => None,
+        }
+    }
+
     fn upper(&self) -> io::Result<Option<&Arc<Dir>>> {
         if self.upper.get().is_none()
             && let Some((parent, name)) = &self.parent

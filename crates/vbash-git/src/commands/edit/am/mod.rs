@@ -198,7 +198,7 @@ fn start(repo: &Repo, settings: Settings, args: Args) -> Result<Session> {
         mailbox::split(&text, keeps_returns, &mut mails)?;
     }
     let index = repo.index()?;
-    if index.conflicts().next().is_some() || repo.draft_tree(index.files())? != repo.head_tree()? {
+    if index.conflicts().next().is_some() || repo.draft_index(&index)? != repo.head_tree()? {
         return Err(fatal!("Dirty index: cannot apply patches"));
     }
     repo.committer()?;

@@ -59,7 +59,7 @@ impl<'a> Am<'a> {
                   You might run `git rm` on a file to accept \"deleted by them\" for it.",
             );
         }
-        let is_empty = repo.draft_tree(index.files())? == repo.head_tree()?;
+        let is_empty = repo.draft_index(&index)? == repo.head_tree()?;
         if is_empty && allows_empty && folder(repo).read("patch")?.is_empty() {
             repo.cx
                 .out
@@ -113,7 +113,7 @@ impl<'a> Am<'a> {
         if applied.is_err() && session.choices.merges == Some(true) {
             applied.optional()?;
             applied = self.merge(&settings, mail);
-            if applied == Ok(true) && repo.draft_tree(repo.index()?.files())? == repo.head_tree()? {
+            if applied == Ok(true) && repo.draft_index(&repo.index()?)? == repo.head_tree()? {
                 self.say(b"No changes -- Patch already applied.")?;
                 self.session.next += 1;
                 return Ok(true);
@@ -188,7 +188,7 @@ impl<'a> Am<'a> {
     /// Commits what is staged for the next mail.
     fn commit(&mut self, author: &Signature, message: &[u8]) -> Result<()> {
         let repo = self.repo;
-        let tree = repo.draft_tree(repo.index()?.files())?;
+        let tree = repo.draft_index(&repo.index()?)?;
         let head = repo.refs.head()?.id;
         let mut committer = repo.committer()?;
         if self.manner.keeps_date {

@@ -19,8 +19,8 @@ pub fn trees(repo: &Repo, settings: &Settings, text: &[u8]) -> Result<[Id; 2]> {
     patcher.write()?;
     let before = patcher.originals.take().unwrap_or_default();
     Ok([
-        repo.draft_tree(before.files())?,
-        repo.draft_tree(patcher.index.files())?,
+        repo.draft_index(&before)?,
+        repo.draft_index(&patcher.index)?,
     ])
 }
 
@@ -29,7 +29,7 @@ pub(super) fn merge(repo: &Repo, settings: &Settings, text: &[u8]) -> Result<()>
     let [base, theirs] = trees(repo, settings, text)?;
     let (lock, mut index) = repo.lock_index()?;
     repo.require_no_conflicts(&index, "Applying")?;
-    let ours = repo.draft_tree(index.files())?;
+    let ours = repo.draft_index(&index)?;
     let merged = repo.merge_patch([base, ours, theirs], [b"ours", b"theirs"])?;
     if settings.only_checks {
         return Ok(());

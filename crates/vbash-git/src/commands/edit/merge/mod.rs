@@ -35,11 +35,7 @@ enum Step {
     Quit,
 }
 
-impl HasMessage for Settings {
-    fn message(&mut self) -> &mut Message {
-        &mut self.message
-    }
-}
+option_groups!(Settings: message);
 
 pub static MERGE: Row<Settings> = Row::new(
     "git merge",

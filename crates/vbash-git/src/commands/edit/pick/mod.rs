@@ -193,7 +193,7 @@ fn run(repo: &Repo, action: Action, settings: Settings, args: Args) -> Result<()
             let Some(sequence) = sequence.filter(|_| repo.cx.status() == 0) else {
                 return Ok(());
             };
-            if repo.draft_tree(repo.index()?.files())? != repo.head_tree()? {
+            if repo.draft_index(&repo.index()?)? != repo.head_tree()? {
                 return Err(fatal!(
                     "your staged changes would be overwritten; commit or stash them first"
                 ));

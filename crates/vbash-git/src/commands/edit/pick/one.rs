@@ -13,7 +13,7 @@ pub(super) fn pick(repo: &Repo, action: Action, choices: Choices, id: Id) -> Res
     let parent = mainline(&commit, choices)?;
     let before = repo.tree_of(parent)?;
     let ours = match choices.leaves_uncommitted {
-        true => repo.draft_tree(repo.index()?.files())?,
+        true => repo.draft_index(&repo.index()?)?,
         false => repo.head_tree()?,
     };
     if choices.fast_forwards && parent == Some(head) {

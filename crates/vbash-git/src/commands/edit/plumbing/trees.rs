@@ -32,7 +32,7 @@ fn write_tree(repo: &Repo, prefix: Vec<u8>, _: Args) -> Result<()> {
             path.as_bstr()
         ));
     }
-    let top = repo.save_tree(repo.draft_tree(index.files())?)?;
+    let top = repo.save_tree(repo.draft_index(&index)?)?;
     match repo.find_path(top, &prefix)? {
         Some(Version {
             mode: Mode::Tree,
@@ -92,7 +92,7 @@ fn read_tree(repo: &Repo, settings: Reading, args: Args) -> Result<()> {
     if mode_count == 1 && !settings.resets && index.conflicts().next().is_some() {
         return Err(fatal!("You need to resolve your current index first"));
     }
-    let present = repo.draft_tree(index.files())?;
+    let present = repo.draft_index(&index)?;
     let [old, new] = match (&trees[..], &settings.prefix) {
         ([], None) if settings.is_empty => [present, EMPTY_TREE],
         (&[tree], Some(folder)) => [present, graft(repo, present, folder, tree)?],
@@ -115,7 +115,7 @@ fn read_tree(repo: &Repo, settings: Reading, args: Args) -> Result<()> {
         if settings.merges {
             require_up_to_date(repo, &index, new)?;
         }
-        repo.reset_entries(&mut index, &repo.index_of(new)?, &all)?;
+        repo.reset_to_tree(&mut index, new, &all)?;
     }
     repo.save_index(lock, &mut index)
 }
@@ -149,7 +149,7 @@ fn graft(repo: &Repo, top: Id, folder: &[u8], tree: Id) -> Result<Id> {
         }
         files.set(&path, Some(version))
     })?;
-    repo.draft_tree(files.files())
+    repo.draft_index(&files)
 }
 
 #[derive(Default)]

@@ -267,7 +267,7 @@ fn resume(repo: &Repo) -> Result<()> {
         repo.cx.out.line(advice)?;
         return exit(repo.cx, 1);
     }
-    let tree = repo.draft_tree(index.files())?;
+    let tree = repo.draft_index(&index)?;
     if tree != repo.head_tree()? {
         let folder = folder(repo);
         let amended = folder.commit("amend")?;

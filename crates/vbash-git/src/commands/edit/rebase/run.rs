@@ -248,7 +248,7 @@ impl<'a> Run<'a> {
         let lists = self.rebase.lists(repo)?;
         let (lock, mut index) = repo.lock_index()?;
         // The index, since `HEAD` may not have the commit yet that `--continue` has made of it.
-        let present = repo.draft_tree(index.files())?;
+        let present = repo.draft_index(&index)?;
         match merged {
             Some(merged) => repo.apply_merge(&mut index, present, merged)?,
             None => {
@@ -316,10 +316,7 @@ impl<'a> Run<'a> {
             ));
         }
         let (lock, mut index) = repo.lock_index()?;
-        let trees = [
-            repo.draft_tree(index.files())?,
-            repo.tree_of(Some(self.tip))?,
-        ];
+        let trees = [repo.draft_index(&index)?, repo.tree_of(Some(self.tip))?];
         repo.switch_trees(&mut index, trees, Operation::Checkout)?;
         without_stopping(|| {
             repo.save_index(lock, &mut index)?;

@@ -72,7 +72,7 @@ impl Repo<'_> {
             .is_empty()
         {
             "You have unstaged changes"
-        } else if self.draft_tree(index.files())? != self.head_tree()? {
+        } else if self.draft_index(&index)? != self.head_tree()? {
             "Your index contains uncommitted changes"
         } else {
             return Ok(());

@@ -90,7 +90,7 @@ fn apply(repo: &Repo, settings: &Settings, saved: &Saved) -> Result<()> {
     let (base, staged, ours) = (
         saved.parent_tree(repo, 0)?,
         saved.parent_tree(repo, 1)?,
-        repo.draft_tree(index.files())?,
+        repo.draft_index(&index)?,
     );
     let (untracked, labels) = (
         repo.index_of(saved.parent_tree(repo, 2)?)?,
@@ -112,7 +112,7 @@ fn apply(repo: &Repo, settings: &Settings, saved: &Saved) -> Result<()> {
     match restaged {
         _ if applied.is_err() => {}
         _ if !merged.conflicts.is_empty() => repo.cx.set_status(1),
-        Some(restaged) => repo.reset_entries(&mut index, &repo.index_of(restaged.tree)?, &all)?,
+        Some(restaged) => repo.reset_to_tree(&mut index, restaged.tree, &all)?,
         // Only new files stay staged.
         None => repo
             .tree_changes([ours, merged.tree], &all)?

@@ -103,13 +103,13 @@ fn save(repo: &Repo, settings: Settings, paths: Pathspec) -> Result<Option<Id>> 
     let base = head
         .id
         .ok_or_else(|| error!("You do not have the initial commit yet"))?;
-    let committed = repo.index_of(repo.head_tree()?)?;
+    let committed = repo.index_like(&index, repo.head_tree()?)?;
     if !settings.takes_untracked {
         repo.require_known(&paths, index.iter().map(|(path, _)| path))?;
     }
     let (untracked, staged) = (
         untracked(repo, &settings, &index, &paths)?,
-        repo.draft_tree(index.files())?,
+        repo.draft_index(&index)?,
     );
     let is_clean = repo
         .staged_changes(repo.head_tree()?, &index, &paths)?
@@ -134,7 +134,7 @@ fn save(repo: &Repo, settings: Settings, paths: Pathspec) -> Result<Option<Id>> 
 
     // A stash that cannot be taken out of the work tree is not made.
     let target = if settings.keeps_index {
-        repo.index_of(staged)?
+        repo.index_like(&index, staged)?
     } else {
         committed
     };
@@ -160,7 +160,7 @@ fn save(repo: &Repo, settings: Settings, paths: Pathspec) -> Result<Option<Id>> 
     ];
     if settings.takes_untracked {
         parents.push(write(
-            repo.draft_tree(untracked.files())?,
+            repo.draft_index(&untracked)?,
             &[],
             &bytes!["untracked files on ", place, "\n"],
         )?);
@@ -171,7 +171,7 @@ fn save(repo: &Repo, settings: Settings, paths: Pathspec) -> Result<Option<Id>> 
         .map_or(bytes!["WIP on ", place], |text| {
             bytes!["On ", branch, ": ", text]
         });
-    let id = write(repo.draft_tree(files.files())?, &parents, &title)?;
+    let id = write(repo.draft_index(&files)?, &parents, &title)?;
     if settings.is_automatic {
         repo.list_autostash(id)?;
     } else {

@@ -286,7 +286,7 @@ fn uncommitted(repo: &Repo, path: Vec<u8>, contents: Option<&[u8]>) -> Result<So
         time: date::now(repo.cx),
     }
     .encode();
-    let links = format!("tree {}\nparent {head}\n", repo.draft_tree(index.files())?);
+    let links = format!("tree {}\nparent {head}\n", repo.draft_index(&index)?);
     let data = bytes![
         links,
         "author ",

@@ -41,17 +41,7 @@ pub struct Settings {
     has_no_binary: bool,
 }
 
-impl HasWalk for Settings {
-    fn walk(&mut self) -> &mut WalkOptions {
-        &mut self.walk
-    }
-}
-
-impl HasDiff for Settings {
-    fn diff(&mut self) -> &mut DiffOptions {
-        &mut self.diff
-    }
-}
+option_groups!(Settings: walk, diff);
 
 pub const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--stdout", "print the mails", |s| s.is_to_stdout = true),

@@ -12,7 +12,7 @@ use crate::index::Index;
 use crate::paths::{Ignores, Pathspec, is_within};
 use crate::prelude::*;
 use crate::revision::Selection;
-use crate::worktree::Scan;
+use crate::worktree::{Extent, Scan};
 
 pub static GREP: Row<Settings> = Row::anywhere(
     "git grep",
@@ -156,6 +156,10 @@ impl Files<'_> {
             .try_for_each(|(path, _)| names.push_owning(path.len(), path.to_vec()))?;
         sort_by(&mut names, Vec::cmp)?;
         let mut probe = repo.probe();
+        // The paths that were asked for say nothing about a submodule's own index.
+        let survey = (folder.is_empty() && !settings.is_cached)
+            .then(|| repo.survey(&index, &self.paths, Extent::Files))
+            .transpose()?;
         for path in names.iter() {
             let whole = path::join(folder, path);
             let staged = index.get(path).map(|entry| entry.version);
@@ -164,14 +168,18 @@ impl Files<'_> {
             {
                 self.in_work_tree(&nested, &whole)?;
             }
+            let is_known_file = staged.is_some()
+                && survey
+                    .as_ref()
+                    .is_some_and(|survey| !survey.suspects_file(path));
             match staged.filter(|_| settings.is_cached) {
                 _ if !self.is_selected(&whole)? => {}
                 Some(version) if version.mode.is_regular() => {
                     self.search.file(b"", &whole, &repo.blob(version.id)?)?
                 }
-                None if probe.stat(path)?.is_some_and(|file| file.is_file()) => {
-                    self.search
-                        .file(b"", &whole, &repo.cx.read_file(&repo.work_path(path)?)?)?
+                None if is_known_file || probe.stat(path)?.is_some_and(|file| file.is_file()) => {
+                    let file = repo.cx.open(&repo.work_path(path)?, Open::SCAN)?;
+                    self.search.file(b"", &whole, &file.read_to_end()?)?
                 }
                 _ => {}
             }

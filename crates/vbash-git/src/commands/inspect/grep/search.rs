@@ -82,16 +82,19 @@ impl<'a> Search<'a> {
         })
     }
 
+    fn is_binary(&self, path: &[u8], text: &[u8]) -> Result<bool> {
+        Ok(match self.repo.attributes_of(path, ["diff"])? {
+            [Attribute::Unset] => true,
+            [Attribute::Set] => false,
+            _ => is_binary(text),
+        })
+    }
+
     pub fn file(&self, tree: &[u8], path: &[u8], text: &[u8]) -> Result<()> {
         let cx = self.repo.cx;
         let settings = self.settings;
-        let is_binary = settings.binary_is_text != Some(true)
-            && match self.repo.attributes_of(path, ["diff"])? {
-                [Attribute::Unset] => true,
-                [Attribute::Set] => false,
-                _ => is_binary(text),
-            };
-        if is_binary && settings.binary_is_text == Some(false) {
+        let skips_binary = settings.binary_is_text == Some(false);
+        if skips_binary && self.is_binary(path, text)? {
             return Ok(());
         }
         let mut lines = Buffer::new();
@@ -106,6 +109,7 @@ impl<'a> Search<'a> {
         if selected.is_empty() != (settings.answer == Answer::OtherNames) {
             return Ok(());
         }
+        let is_binary = settings.binary_is_text.is_none() && self.is_binary(path, text)?;
         let prefix: &[u8] = if settings.has_full_names {
             b""
         } else {

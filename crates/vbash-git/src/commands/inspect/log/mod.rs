@@ -33,23 +33,7 @@ pub struct Settings {
     has_usual_merges: bool,
 }
 
-impl HasWalk for Settings {
-    fn walk(&mut self) -> &mut WalkOptions {
-        &mut self.walk
-    }
-}
-
-impl HasStyle for Settings {
-    fn style(&mut self) -> &mut Style {
-        &mut self.style
-    }
-}
-
-impl HasDiff for Settings {
-    fn diff(&mut self) -> &mut DiffOptions {
-        &mut self.diff
-    }
-}
+option_groups!(Settings: walk, style, diff);
 
 pub const TABLES: &[&[Opt<Settings>]] = &[
     OPTIONS,

@@ -13,7 +13,7 @@ use crate::paths::{Ignores, Pathspec, Quoting};
 use crate::prelude::*;
 use crate::pretty::color::{Color, Palette};
 use crate::refs::{Head, Standing};
-use crate::worktree::{Scan, Strays};
+use crate::worktree::{Extent, Scan, Strays};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
@@ -155,7 +155,12 @@ impl<'a> Status<'a> {
             .untracked
             .or(configured.transpose()?)
             .unwrap_or(Untracked::Folders);
-        let mut unstaged = repo.unstaged_changes(index, paths)?;
+        let extent = match untracked {
+            Untracked::No => Extent::Files,
+            _ => Extent::Both,
+        };
+        let survey = repo.survey(index, paths, extent)?;
+        let mut unstaged = repo.surveyed_changes(&survey)?;
         let usual = (untracked == Untracked::No).then_some(Ignored::Untracked);
         repo.add_dirt(
             index,
@@ -167,6 +172,7 @@ impl<'a> Status<'a> {
         // No setting hides a submodule that is about to be committed.
         options.ignored_in_submodules.get_or_insert(Ignored::Dirty);
         let mut scan = Scan::new(repo, index, paths)?;
+        scan.survey = Some(survey);
         (scan.collapses, scan.lists_ignored) =
             (untracked == Untracked::Folders, settings.shows_ignored);
         let mut strays = (untracked != Untracked::No)
