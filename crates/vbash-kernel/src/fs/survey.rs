@@ -306,7 +306,10 @@ impl<'f> Work<'_, 'f> {
     }
 
     fn enter<'t>(&self, folder: &'f [u8], trail: &'t mut Trail<'f>) -> Option<&'t HostDir> {
-        while trail.pop_if(|(open, _)| !folder.starts_with(open)).is_some() {}
+        while trail
+            .pop_if(|(open, _)| !folder.starts_with(open))
+            .is_some()
+        {}
         if trail.is_empty() {
             trail.push((b"", self.top.clone().for_reading()));
         }
