@@ -50,6 +50,9 @@ pub fn normalize(path: &[u8]) -> Option<Vec<u8>> {
 
 /// `path` as seen from the folder `prefix`, which ends in a slash.
 pub fn relative<'a>(path: &'a [u8], mut prefix: &[u8]) -> Cow<'a, [u8]> {
+    if prefix.is_empty() && !path.is_empty() {
+        return Cow::Borrowed(path);
+    }
     let mut climb = Vec::new();
     while !path.starts_with(prefix) {
         prefix = &prefix[..prefix[..prefix.len() - 1]
@@ -90,7 +93,13 @@ impl Quoting {
                 || matches!(byte, b'"' | b'\\')
                 || byte > 127 && self == Self::NonAscii
         };
-        if self == Self::Never || !name.iter().any(|&byte| needs_escape(byte)) {
+        // Without an early end, many bytes are tested at once.
+        let is_special =
+            |byte: u8| !(b' '..=b'~').contains(&byte) | (byte == b'"') | (byte == b'\\');
+        let is_unusual = name
+            .iter()
+            .fold(false, |found, &byte| found | is_special(byte));
+        if self == Self::Never || !is_unusual || !name.iter().any(|&byte| needs_escape(byte)) {
             return Cow::Borrowed(name);
         }
         let mut quoted = vec![b'"'];

@@ -149,13 +149,15 @@ fn list(repo: &Repo, settings: &Settings, patterns: &[Vec<u8>]) -> Result<()> {
         repo.refs.head()?,
         settings.lists_all || !settings.only_remotes,
     );
-    let found = settings.listing.list(repo, b"refs/", |name| {
-        let is_remote =
-            name.starts_with(b"refs/remotes/") && (settings.lists_all || settings.only_remotes);
-        Ok(
-            (is_remote || shows_local && name.starts_with(b"refs/heads/"))
-                && settings.listing.matches(patterns, without_category(name))?,
-        )
+    let mut folders = Vec::new();
+    if shows_local {
+        folders.push("refs/heads/");
+    }
+    if settings.lists_all || settings.only_remotes {
+        folders.push("refs/remotes/");
+    }
+    let found = settings.listing.list(repo, &folders, |name| {
+        settings.listing.matches(patterns, without_category(name))
     })?;
     let mut rows = Vec::new();
     if let (None, Some(id), true) = (&head.branch, head.id, shows_local && patterns.is_empty())

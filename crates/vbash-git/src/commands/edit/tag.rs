@@ -75,7 +75,7 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
 fn list(repo: &Repo, settings: &Settings, patterns: &[Vec<u8>]) -> Result<()> {
     for tag in settings
         .listing
-        .list(repo, b"refs/tags/", |name| {
+        .list(repo, &["refs/tags/"], |name| {
             settings.listing.matches(patterns, without_category(name))
         })?
         .iter()

@@ -108,7 +108,7 @@ fn for_each(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         .format
         .as_deref()
         .unwrap_or(b"%(objectname) %(objecttype)\t%(refname)");
-    let found = settings.listing.list(repo, b"refs/", is_wanted)?;
+    let found = settings.listing.list(repo, &["refs/"], is_wanted)?;
     found
         .iter()
         .take(settings.most.filter(|&most| most > 0).unwrap_or(usize::MAX))
@@ -120,7 +120,7 @@ fn show(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     let fits = |full: &[u8], name: &[u8]| {
         full == name || !settings.verifies && full.ends_with(&bytes!["/", name])
     };
-    let listed = settings.listing.list(repo, b"refs/", |full| {
+    let listed = settings.listing.list(repo, &["refs/"], |full| {
         let is_in_folder = settings.folders.is_empty()
             || settings
                 .folders

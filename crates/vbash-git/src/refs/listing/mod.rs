@@ -111,17 +111,19 @@ impl Listing {
         !self.tests.is_empty()
     }
 
-    /// The references in `folder` that pass the tests and whose name `is_wanted`, in order.
+    /// The references in `folders`, which come in order, that pass the tests and whose name `is_wanted`, in order.
     pub fn list(
         &self,
         repo: &Repo,
-        folder: &[u8],
+        folders: &[&str],
         is_wanted: impl Fn(&[u8]) -> Result<bool>,
     ) -> Result<Buffer<Reference>> {
         let mut chosen = Buffer::new();
-        for reference in repo.refs.list(folder)?.iter() {
-            if is_wanted(&reference.name)? && self.accepts(repo, reference.id)? {
-                chosen.push_owning(reference.name.len(), reference.clone())?;
+        for folder in folders {
+            for reference in repo.refs.list(folder.as_bytes())?.iter() {
+                if is_wanted(&reference.name)? && self.accepts(repo, reference.id)? {
+                    chosen.push_owning(reference.name.len(), reference.clone())?;
+                }
             }
         }
         if self.ignores_case {
