@@ -73,6 +73,7 @@ pub use fs::{
     MountedRoot, Open, Permission, PlainFile, ReadAhead, Replacement, Rewrite, SharedFile, Source,
     Warn,
 };
+pub use fs::{FileTest, Survey, SurveyPlan};
 pub use io::{
     File, InputLoan, Interest, RangeLock, ReadOptions, Readiness, RealInput, WeakFile,
     WriteOptions, pipe,

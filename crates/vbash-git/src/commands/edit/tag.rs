@@ -20,17 +20,7 @@ pub struct Settings {
     is_forced: bool,
 }
 
-impl HasListing for Settings {
-    fn listing(&mut self) -> &mut Listing {
-        &mut self.listing
-    }
-}
-
-impl HasMessage for Settings {
-    fn message(&mut self) -> &mut Message {
-        &mut self.message
-    }
-}
+option_groups!(Settings: listing, message);
 
 pub static TAG: Row<Settings> = Row::new(
     "git tag",
@@ -85,7 +75,7 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
 fn list(repo: &Repo, settings: &Settings, patterns: &[Vec<u8>]) -> Result<()> {
     for tag in settings
         .listing
-        .list(repo, b"refs/tags/", |name| {
+        .list(repo, &["refs/tags/"], |name| {
             settings.listing.matches(patterns, without_category(name))
         })?
         .iter()

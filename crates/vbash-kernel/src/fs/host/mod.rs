@@ -29,6 +29,7 @@ mod pipe;
 #[cfg(target_os = "linux")]
 mod ranges;
 mod shared;
+mod survey;
 mod usage;
 
 use std::io;
