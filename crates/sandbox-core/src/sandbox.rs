@@ -164,6 +164,12 @@ pub trait Sandbox: Send {
         Err(unsupported(self.enforcement(), "restore its state"))
     }
 
+    /// The backend itself, if a session has a quicker way to save it than a snapshot.
+    #[doc(hidden)]
+    fn as_any_mut(&mut self) -> Option<&mut dyn std::any::Any> {
+        None
+    }
+
     /// An independent copy, with the same policy. What either writes to a mount
     /// or an overlay, both see.
     fn try_fork(&self) -> Result<Box<dyn Sandbox>> {

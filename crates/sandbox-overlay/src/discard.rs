@@ -68,6 +68,7 @@ fn uncover(mut review: Review, mut paths: Vec<PathBuf>) -> Result<()> {
     if review.is_wholly_chosen() {
         return review.layer.clear();
     }
+    review.layer.forget_watch()?;
     for path in &paths {
         let uncovered = review.layer.with_room(|| review.sides.uncover(path));
         uncovered.map_err(failure(path))?;

@@ -12,6 +12,7 @@ use cap_std::fs::Dir;
 use sandbox_core::{Error, Result};
 
 use crate::baseline::Baseline;
+use crate::call::{Watch, WriteLog};
 use crate::marks;
 use crate::side::{Kind, Shape, Side, remove_tree, set_mode};
 use crate::sides::Sides;
@@ -24,10 +25,11 @@ pub struct Layer {
     path: PathBuf,
     dir: Dir,
     host: PathBuf,
+    write_log: WriteLog,
 }
 
 impl Layer {
-    pub(crate) fn open(path: PathBuf) -> Result<Option<Self>> {
+    pub(crate) fn open(path: PathBuf, write_log: WriteLog) -> Result<Option<Self>> {
         let opened = Side::open(&path).and_then(|side| Ok((side.0.read("host")?, side.0)));
         let (host, dir) = match opened {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -36,16 +38,22 @@ impl Layer {
         let host = host
             .into_path_buf()
             .map_err(|error| Error::InvalidState(format!("{}: {error}", path.display())))?;
-        Ok(Some(Self { path, dir, host }))
+        Ok(Some(Self {
+            path,
+            dir,
+            host,
+            write_log,
+        }))
     }
 
-    pub(crate) fn create(path: PathBuf, host: &Path) -> Result<Self> {
+    pub(crate) fn create(path: PathBuf, host: &Path, write_log: WriteLog) -> Result<Self> {
         let create = || {
             std::fs::create_dir_all(&path)?;
             let layer = Self {
                 path: path.clone(),
                 dir: Side::open(&path)?.0,
                 host: host.into(),
+                write_log,
             };
             layer.dir.create_dir_all("upper")?;
             layer.dir.create_dir_all("work")?;
@@ -73,6 +81,7 @@ impl Layer {
     }
 
     pub(crate) fn set_host(&mut self, host: &Path) -> Result<()> {
+        self.forget_watch()?;
         self.replace("host", host.as_os_str().as_encoded_bytes())?;
         self.host = host.into();
         if self.host.exists() {
@@ -175,28 +184,36 @@ impl Layer {
     }
 
     pub(crate) fn baseline(&self) -> Result<Baseline> {
-        match self.dir.read(BASELINE) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Baseline::default()),
-            bytes => Baseline::from_bytes(&bytes.map_err(failure(&self.path))?).map_err(|error| {
-                Error::InvalidState(format!(
-                    "{} is damaged: {error}",
-                    self.path.join(BASELINE).display()
-                ))
-            }),
+        Baseline::open(&self.dir, BASELINE).map_err(|error| self.baseline_failure(error))
+    }
+
+    pub(crate) fn baseline_failure(&self, error: io::Error) -> Error {
+        let path = self.path.join(BASELINE);
+        if error.kind() != ErrorKind::InvalidData {
+            return failure(&path)(error);
         }
+        Error::InvalidState(format!("{} is damaged: {error}", path.display()))
     }
 
     pub(crate) fn save(&self, baseline: &mut Baseline) -> Result<()> {
-        if !baseline.is_unsaved {
-            return Ok(());
+        let watch = baseline.watch.take();
+        self.with_room(|| baseline.save(&self.dir, BASELINE))
+            .map_err(|error| self.baseline_failure(error))?;
+        if let Some(watch) = watch {
+            // Without it, the next call looks at everything.
+            watch.save(&self.dir).ok();
         }
-        let bytes = baseline.to_bytes();
-        self.replace(
-            BASELINE,
-            &bytes.map_err(|error| Error::Internal(error.to_string()))?,
-        )?;
-        baseline.is_unsaved = false;
         Ok(())
+    }
+
+    /// Makes the next bookkeeping look at everything. Call it before anything but a call changes the layer.
+    pub(crate) fn forget_watch(&self) -> Result<()> {
+        Watch::remove(&self.dir).map_err(failure(&self.path))
+    }
+
+    /// Where a backend [tells what it writes](crate::Store::during_logged).
+    pub fn write_log(&self) -> &WriteLog {
+        &self.write_log
     }
 
     /// Writes one of its own files all at once.
@@ -207,6 +224,7 @@ impl Layer {
 
     /// Shows the host's folder as it is. The upper folder itself stays, since a sandbox may hold it open.
     pub(crate) fn clear(&self) -> Result<()> {
+        self.forget_watch()?;
         let clear = || {
             let upper = self.open_upper()?;
             // Each name leaves in one step: a folder that is half removed would be a change of its own.

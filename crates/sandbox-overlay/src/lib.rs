@@ -7,7 +7,7 @@
 //! `baseline` up to date: what the sandbox saw of the host at each path that it changed. `change`
 //! compares the three, `ties` knows which changes only make sense together, and `apply` and `patch`
 //! write them out. `repository` knows what git ignores and what was committed, and `jobs` keeps the
-//! books while commands live between calls.
+//! books while commands live between calls. [`pages`] stores a baseline, and a session's files too.
 //!
 //! Each backend's crate exports [`Changes`] and the types that it gives. The rest of this interface
 //! is not stable.
@@ -29,6 +29,7 @@ mod left_over;
 mod locks;
 pub mod marks;
 mod moved;
+pub mod pages;
 mod patch;
 mod protected;
 mod repository;
@@ -44,6 +45,7 @@ mod ties;
 mod waiting;
 mod worktrees;
 
+pub use call::WriteLog;
 pub use change::{Change, ChangeKind};
 pub use changes::{Applied, Changes, DiffStyle, Refusal};
 pub use layer::Layer;

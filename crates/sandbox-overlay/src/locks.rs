@@ -41,7 +41,7 @@ pub struct JobsRunning {
 impl Drop for JobsRunning {
     fn drop(&mut self) {
         self.lock = None;
-        self.store.record();
+        self.store.record(&[]);
     }
 }
 
@@ -51,8 +51,9 @@ impl Store {
     /// A job must not stay within [`during`](Self::during), since `apply` waits for that to end.
     pub fn keep_for_jobs(&self) -> Result<JobsRunning> {
         let books = self.lock_books()?;
-        if books.activity == Activity::Idle {
-            for layer in self.layers()? {
+        for layer in self.layers()? {
+            layer.expect_unlogged_writes()?;
+            if books.activity == Activity::Idle {
                 layer.expect_changes().map_err(failure(layer.path()))?;
             }
         }

@@ -12,7 +12,7 @@ const FILE_BYTES: usize = 8 << 10;
 
 impl Layer {
     /// Runs `write`, and if the disk is full, gives up the reserve and runs it again.
-    pub(crate) fn with_room<T>(&self, write: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    pub(crate) fn with_room<T>(&self, mut write: impl FnMut() -> io::Result<T>) -> io::Result<T> {
         match write() {
             Err(error) if is_full(&error) => {
                 self.release_reserve();

@@ -108,6 +108,12 @@ impl Effort {
         }
     }
 
+    /// Adds about the time that a small file takes. Each name has to be looked at anyway.
+    pub fn with_one_more_name(self) -> Self {
+        let deadline = self.deadline.map(|end| end + Duration::from_micros(50));
+        Self { deadline, ..self }
+    }
+
     /// For what only may be of use later.
     pub fn unhurried() -> Self {
         Self {

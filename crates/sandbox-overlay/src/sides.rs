@@ -198,12 +198,33 @@ impl Folder<'_> {
                 names.insert(entry.file_name(), is_folder(&entry)?);
             }
         }
+        Ok(self.without_store(names))
+    }
+
+    /// The same among `wanted`, in a folder that does not hide the host's.
+    pub fn names_among<'a>(
+        &self,
+        wanted: impl Iterator<Item = &'a OsString>,
+    ) -> io::Result<BTreeMap<OsString, bool>> {
+        let mut names = BTreeMap::new();
+        let Some(upper) = &self.upper else {
+            return Ok(names);
+        };
+        for name in wanted {
+            if let Some(found) = marks::look_up(upper, name).map_err(naming(&self.path))? {
+                names.insert(name.clone(), found.is_dir());
+            }
+        }
+        Ok(self.without_store(names))
+    }
+
+    fn without_store(&self, mut names: BTreeMap<OsString, bool>) -> BTreeMap<OsString, bool> {
         if let Some(own) = &self.sides.own_path
             && own.parent() == Some(&self.path)
         {
             names.remove(own.file_name().unwrap_or_default());
         }
-        Ok(names)
+        names
     }
 
     /// Afterwards, what the upper folder has there can be read.

@@ -9,17 +9,17 @@ use std::sync::{Mutex, PoisonError};
 
 use sandbox_core::{Error, Result};
 
-use crate::call::Taking;
+use crate::call::{Taking, WriteLog};
 use crate::guarded::Record;
 use crate::layer::{Layer, replace_file};
 use crate::locks::Activity;
 use crate::side::Side;
-use crate::stamp::Identity;
+use crate::stamp::{Identity, Time};
 use crate::temporary::TemporaryFolder;
 
-const VERSION: &str = "sandbox changes 2";
-/// Its baselines are migrated as they are read.
-const FIRST_VERSION: &str = "sandbox changes 1";
+const VERSION: &str = "sandbox changes 3";
+/// Their baselines are migrated as they are read.
+const EARLIER_VERSIONS: [&str; 2] = ["sandbox changes 1", "sandbox changes 2"];
 
 /// Where a sandbox's overlays keep their changes.
 pub struct Store {
@@ -28,6 +28,7 @@ pub struct Store {
     held: Mutex<Vec<(PathBuf, Identity)>>,
     /// The guards of the sandbox that opened it, by host folder.
     pub(crate) guards: Mutex<HashMap<PathBuf, Record>>,
+    write_log: WriteLog,
     /// Removes a temporary store when it is dropped.
     _temporary: Option<TemporaryFolder>,
 }
@@ -64,6 +65,7 @@ impl Store {
             path: path.canonicalize().map_err(failure(path))?,
             held: Mutex::default(),
             guards: Mutex::default(),
+            write_log: WriteLog::default(),
             _temporary: None,
         })
     }
@@ -84,9 +86,9 @@ impl Store {
     }
 
     pub(crate) fn layers(&self) -> Result<Vec<Layer>> {
-        (0..)
-            .map_while(|number| Layer::open(self.path.join(number.to_string())).transpose())
-            .collect()
+        let open =
+            |number: u64| Layer::open(self.path.join(number.to_string()), self.write_log.clone());
+        (0..).map_while(|number| open(number).transpose()).collect()
     }
 
     /// The overlay on the canonical path `host`. It is empty at first, unless the folder had one
@@ -103,7 +105,8 @@ impl Store {
             layers[index].attach(host)?;
             return Ok(layers.swap_remove(index));
         }
-        Layer::create(self.path.join(layers.len().to_string()), host)
+        let path = self.path.join(layers.len().to_string());
+        Layer::create(path, host, self.write_log.clone())
     }
 
     pub(crate) fn check_host(&self, host: &Path) -> Result<()> {
@@ -156,15 +159,30 @@ impl Store {
     ///
     /// Calls may overlap, as a host command does with its script. They then count as one.
     pub fn during<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.run_call(false, call)
+    }
+
+    /// The same for a backend that notes each of its own writes in the [`Layer::write_log`], so that
+    /// they need not be searched for. Those of jobs and of overlayfs are found all the same.
+    pub fn during_logged<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
+        // Elsewhere a name is often spelt in another case than the upper folder's.
+        self.run_call(cfg!(target_os = "linux"), call)
+    }
+
+    fn run_call<T>(&self, is_logged: bool, call: impl FnOnce() -> Result<T>) -> Result<T> {
         self.check_held()?;
         let books = self.lock_books_for_call()?;
         let mut censuses: Vec<Taking> = Vec::new();
+        let mut logged_since = Vec::new();
         for layer in self.layers()? {
             self.renew_guards(&layer, books.activity)?;
             match books.activity {
                 Activity::Idle => censuses.extend(layer.begin_call()?),
-                Activity::Jobs => censuses.extend(layer.begin_call_beside_jobs()),
-                Activity::Call => {}
+                Activity::Jobs => censuses.extend(layer.begin_call_beside_jobs()?),
+                Activity::Call => layer.expect_unlogged_writes()?,
+            }
+            if is_logged && books.activity == Activity::Idle {
+                logged_since.push(layer.begin_logging());
             }
         }
         let running = self.share("running")?;
@@ -174,21 +192,25 @@ impl Store {
 
         drop(censuses);
         drop(running);
-        self.record();
+        self.record(&logged_since);
         result
     }
 
-    /// Notes what was changed, unless a call runs, whose end will.
-    pub(crate) fn record(&self) {
+    /// Notes what was changed, unless a call runs, whose end will. `logged_since` has, for each
+    /// layer, the start of the call whose writes were logged.
+    pub(crate) fn record(&self, logged_since: &[Option<Time>]) {
         let Ok(books) = self.lock_books() else {
             return;
         };
         if books.activity == Activity::Call {
             return;
         }
-        for layer in self.layers().iter().flatten() {
+        let written = self.write_log.take();
+        for (number, layer) in self.layers().iter().flatten().enumerate() {
+            let since = logged_since.get(number).copied().flatten();
+            let logged = since.map(|since| (since, &written));
             // A call's result must reach its caller. A review meets the same failure, and tells of it.
-            layer.save_record(books.activity).ok();
+            layer.save_record(books.activity, logged).ok();
         }
     }
 }
@@ -198,11 +220,12 @@ fn version(folder: &Path) -> Result<Option<&'static str>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         found => found.map_err(failure(folder))?,
     };
-    match found.trim_end() {
-        VERSION => Ok(Some(VERSION)),
-        FIRST_VERSION => Ok(Some(FIRST_VERSION)),
-        other => Err(Error::InvalidState(format!(
-            "the changes in {} have the format {other:?}, and this release reads {VERSION:?} and earlier",
+    let found = found.trim_end();
+    let mut known = EARLIER_VERSIONS.into_iter().chain([VERSION]);
+    match known.find(|version| *version == found) {
+        Some(version) => Ok(Some(version)),
+        None => Err(Error::InvalidState(format!(
+            "the changes in {} have the format {found:?}, and this release reads {VERSION:?} and earlier",
             folder.display()
         ))),
     }

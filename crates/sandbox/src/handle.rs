@@ -88,8 +88,21 @@ impl Handle {
 
     fn save(&mut self) -> Result<()> {
         match &mut self.session {
-            Some(session) => session.save(self.sandbox.as_ref()),
+            Some(session) => session.save(self.sandbox.as_mut()),
             None => Ok(()),
+        }
+    }
+
+    fn take_damage(&self) -> Option<String> {
+        self.session.as_ref()?.take_damage(self.sandbox.as_ref())
+    }
+
+    /// Does one operation of the files API. If it fails on a damaged session, the error says that.
+    fn with_files<T>(&mut self, action: impl FnOnce(&mut dyn Files) -> Result<T>) -> Result<T> {
+        let result = action(self.sandbox.files());
+        match self.take_damage() {
+            Some(damage) if result.is_err() => Err(Error::InvalidState(damage)),
+            _ => result,
         }
     }
 
@@ -112,6 +125,9 @@ impl Handle {
     /// A failure to save is added to the notices too. The call has run, so its
     /// result must not be lost as well.
     fn end_call(&mut self, turn: &mut Turn) -> Result<()> {
+        if let Some(damage) = self.take_damage() {
+            turn.notices += &format!("sandbox: {damage}\n");
+        }
         let saved = self.save();
         if let Err(error) = &saved {
             let cause = error.worded(self.wording);
@@ -153,7 +169,7 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         if let Some(session) = &mut self.session
-            && let Err(error) = session.save_work_of_jobs(self.sandbox.as_ref())
+            && let Err(error) = session.save_work_of_jobs(self.sandbox.as_mut())
         {
             let cause = error.worded(self.wording);
             (session.warn)(&format!(
@@ -313,45 +329,45 @@ impl Sandbox for Handle {
 impl Files for Handle {
     fn read(&mut self, path: &[u8]) -> Result<Vec<u8>> {
         let _turn = self.take_turn()?;
-        self.sandbox.files().read(path)
+        self.with_files(|files| files.read(path))
     }
 
     fn write(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
         let _turn = self.take_turn()?;
-        self.sandbox.files().write(path, content)?;
+        self.with_files(|files| files.write(path, content))?;
         self.save()
     }
 
     fn read_in_pieces(&mut self, path: &[u8], receive: PieceReceiver) -> Result<()> {
         let _turn = self.take_turn()?;
-        self.sandbox.files().read_in_pieces(path, receive)
+        self.with_files(|files| files.read_in_pieces(path, receive))
     }
 
     fn rewrite(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
         let _turn = self.take_turn()?;
-        self.sandbox.files().rewrite(path, content)?;
+        self.with_files(|files| files.rewrite(path, content))?;
         self.save()
     }
 
     fn create_dir(&mut self, path: &[u8], recursive: bool) -> Result<()> {
         let _turn = self.take_turn()?;
-        self.sandbox.files().create_dir(path, recursive)?;
+        self.with_files(|files| files.create_dir(path, recursive))?;
         self.save()
     }
 
     fn remove(&mut self, path: &[u8], recursive: bool) -> Result<()> {
         let _turn = self.take_turn()?;
-        self.sandbox.files().remove(path, recursive)?;
+        self.with_files(|files| files.remove(path, recursive))?;
         self.save()
     }
 
     fn list(&mut self, path: &[u8]) -> Result<Vec<Vec<u8>>> {
         let _turn = self.take_turn()?;
-        self.sandbox.files().list(path)
+        self.with_files(|files| files.list(path))
     }
 
     fn info(&mut self, path: &[u8]) -> Result<FileInfo> {
         let _turn = self.take_turn()?;
-        self.sandbox.files().info(path)
+        self.with_files(|files| files.info(path))
     }
 }

@@ -23,6 +23,7 @@ mod loader;
 mod mounts;
 #[cfg_attr(not(feature = "http"), path = "network_absent.rs")]
 mod network;
+mod paged;
 mod provided;
 #[cfg(feature = "python")]
 pub mod python;

@@ -230,7 +230,7 @@ impl Vbash {
         action: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         match self.overlays.clone() {
-            Some(store) => store.during(|| action(self)),
+            Some(store) => store.during_logged(|| action(self)),
             None => action(self),
         }
     }

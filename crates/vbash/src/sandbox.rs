@@ -224,6 +224,10 @@ impl Sandbox for Vbash {
         self.replace_state(snapshot)
     }
 
+    fn as_any_mut(&mut self) -> Option<&mut dyn std::any::Any> {
+        Some(self)
+    }
+
     fn try_fork(&self) -> Result<Box<dyn Sandbox>> {
         Ok(Box::new(self.fork()))
     }

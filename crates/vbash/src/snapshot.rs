@@ -1,6 +1,7 @@
 //! Saving a sandbox, and bringing it back.
 //!
-//! A snapshot is [`MAGIC`], a little-endian 32-bit version, a [`Saved`] in postcard's encoding, and the SHA-256 of
+//! A snapshot is [`MAGIC`], a little-endian 32-bit version, a [`SavedMachine`] and a [`Rest`] in postcard's
+//! encoding, and the SHA-256 of
 //! all that. A change to any saved type needs a new version, a migration and a fixture.
 
 use std::sync::Arc;
@@ -9,48 +10,56 @@ use sandbox_core::{ByteSize, Error, Key, Limit, Limits, Remedy, Result};
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 use sha2::{Digest, Sha256};
-use vbash_kernel::{Errno, SavedMachine, largest_kept_state};
+use vbash_kernel::{Errno, Machine, SavedMachine, largest_kept_state};
 
 use crate::shell::{SavedShell, SavedShellV1, State};
 use crate::{Builder, Vbash};
 
 const MAGIC: &[u8] = b"vbash snapshot\n\0";
-const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 2;
 const CHECKSUM_BYTES: usize = 32;
 /// How many times the memory limit restoring may take for a moment, before the result is measured.
 const RESTORING_FACTOR: usize = 4;
 
+/// What follows the machine.
 #[derive(Serialize, Deserialize)]
-struct Saved<'a, Shell> {
-    #[serde(borrow)]
-    machine: SavedMachine<'a>,
+pub(crate) struct Rest<'a, Shell> {
     shell: Shell,
     /// The folder that its builder chose to start in.
+    #[serde(borrow)]
     start_dir: Option<&'a Bytes>,
 }
 
 /// A shell's state, with the memory limit under which calls left it.
 #[derive(Serialize, Deserialize)]
-struct LimitedShell<'a> {
+pub(crate) struct LimitedShell<'a> {
     #[serde(borrow)]
     state: SavedShell<'a>,
     memory_limit: u64,
 }
 
 /// The shell of any version of the format.
-enum AnyShell<'a> {
+pub(crate) enum AnyShell<'a> {
     V1(SavedShellV1<'a>),
     V2(LimitedShell<'a>),
 }
 
-impl<'a, Shell> Saved<'a, Shell> {
-    fn in_any_version(self, wrap: fn(Shell) -> AnyShell<'a>) -> Saved<'a, AnyShell<'a>> {
-        Saved {
-            machine: self.machine,
-            shell: wrap(self.shell),
-            start_dir: self.start_dir,
-        }
+/// Reads what follows the machine in a snapshot of this `version`.
+pub(crate) fn decode_rest(version: u32, bytes: &[u8]) -> Result<Rest<'_, AnyShell<'_>>> {
+    match version {
+        1 => decode_shell(bytes, AnyShell::V1),
+        VERSION => decode_shell(bytes, AnyShell::V2),
+        other => Err(too_new(other)),
     }
+}
+
+fn decode_shell<'a, Shell: Deserialize<'a>>(
+    bytes: &'a [u8],
+    wrap: fn(Shell) -> AnyShell<'a>,
+) -> Result<Rest<'a, AnyShell<'a>>> {
+    let Rest { shell, start_dir } = postcard::from_bytes(bytes).map_err(damaged)?;
+    let shell = wrap(shell);
+    Ok(Rest { shell, start_dir })
 }
 
 impl AnyShell<'_> {
@@ -82,28 +91,45 @@ impl Vbash {
     /// # Ok::<(), vbash::Error>(())
     /// ```
     pub fn snapshot(&self) -> Result<Vec<u8>> {
-        let internal = |error: &dyn std::fmt::Display| {
-            Error::Internal(format!("cannot take a snapshot: {error}"))
-        };
-        // Printing a function recurses, so it needs a process's stack. A full sandbox must be saved too.
+        let mut fork = self.fork_to_save()?;
+        let rest = self.encode_rest(&mut fork)?;
+        encode(VERSION, &fork.machine, &rest)
+    }
+
+    /// Its files as they are saved.
+    pub(crate) fn fork_to_save(&self) -> Result<Self> {
         let mut fork = self.brief_fork();
         fork.load_lazy_files(self.setup.policy.limits)?;
+        fork.machine.prepare_to_save().map_err(cannot_save)?;
+        Ok(fork)
+    }
+
+    pub(crate) fn encode_rest(&self, fork: &mut Self) -> Result<Vec<u8>> {
+        // Printing a function recurses, so it needs a process's stack. A full sandbox must be saved too.
         let state =
             fork.with_process_within(Limits::default(), b"snapshot", |_| self.shell.save())?;
-        let machine = fork.machine.save().map_err(|error| internal(&error))?;
-        let saved = Saved {
-            machine,
+        let rest = Rest {
             shell: LimitedShell {
                 state,
                 memory_limit: self.memory_limit() as u64,
             },
             start_dir: self.setup.start_dir.as_deref().map(Bytes::new),
         };
-        let header = [MAGIC, &VERSION.to_le_bytes()].concat();
-        let mut bytes = postcard::to_extend(&saved, header).map_err(|error| internal(&error))?;
-        bytes.extend(Sha256::digest(&bytes));
-        Ok(bytes)
+        postcard::to_allocvec(&rest).map_err(cannot_save)
     }
+}
+
+pub(crate) fn encode(version: u32, machine: &Machine, rest: &[u8]) -> Result<Vec<u8>> {
+    let header = [MAGIC, &version.to_le_bytes()].concat();
+    let machine = machine.save().map_err(cannot_save)?;
+    let mut bytes = postcard::to_extend(&machine, header).map_err(cannot_save)?;
+    bytes.extend(rest);
+    bytes.extend(Sha256::digest(&bytes));
+    Ok(bytes)
+}
+
+fn cannot_save(error: impl std::fmt::Display) -> Error {
+    Error::InvalidState(format!("cannot take a snapshot: {error}"))
 }
 
 impl Builder {
@@ -113,9 +139,10 @@ impl Builder {
     /// and the variables that its policy sets win. The working folder is kept, unless it is gone or this builder
     /// starts somewhere new.
     pub fn restore(self, snapshot: &[u8]) -> Result<Vbash> {
-        let saved = open(snapshot)?;
+        let (machine, rest) = open(snapshot)?;
         let mut bash = self.assemble()?;
-        bash.load(&saved)?;
+        bash.machine.restore(&machine).map_err(damaged)?;
+        bash.load(&rest)?;
         bash.add_lazy_files(true)?;
         Ok(bash)
     }
@@ -124,7 +151,18 @@ impl Builder {
 impl Vbash {
     /// Becomes what was saved, or fails and stays as it is.
     pub(crate) fn replace_state(&mut self, snapshot: &[u8]) -> Result<()> {
-        let saved = open(snapshot)?;
+        let (machine, rest) = open(snapshot)?;
+        self.replace_with(|restored| {
+            restored.machine.restore(&machine).map_err(damaged)?;
+            restored.load(&rest)
+        })
+    }
+
+    /// Becomes the [blank](Self::blank) sandbox that `fill` has filled.
+    pub(crate) fn replace_with(
+        &mut self,
+        fill: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         if self.jobs.are_running() {
             let message = "a snapshot cannot be restored while a job runs; end the jobs first";
             return Err(Error::InvalidRequest(message.into()));
@@ -133,15 +171,14 @@ impl Vbash {
         let mut restored = Self::blank(self.setup.clone(), self.machine.identity().clone());
         // A temporary store would otherwise be dropped, and its changes with it.
         restored.overlays = self.overlays.clone();
-        restored.load(&saved)?;
+        fill(&mut restored)?;
         std::mem::swap(&mut restored.jobs, &mut self.jobs);
         *self = restored;
         Ok(())
     }
 
-    /// Fills a [blank](Self::blank) sandbox.
-    fn load(&mut self, saved: &Saved<'_, AnyShell<'_>>) -> Result<()> {
-        self.machine.restore(&saved.machine).map_err(damaged)?;
+    /// Fills a [blank](Self::blank) sandbox whose machine has been restored.
+    pub(crate) fn load(&mut self, saved: &Rest<'_, AnyShell<'_>>) -> Result<()> {
         let limit = self.memory_limit();
         if self.machine.file_bytes() > limit {
             return Err(self.too_big());
@@ -225,7 +262,7 @@ impl Vbash {
     }
 }
 
-fn open(snapshot: &[u8]) -> Result<Saved<'_, AnyShell<'_>>> {
+fn open(snapshot: &[u8]) -> Result<(SavedMachine<'_>, Rest<'_, AnyShell<'_>>)> {
     let rest = snapshot
         .strip_prefix(MAGIC)
         .ok_or_else(|| Error::InvalidState("this is not a vbash snapshot".into()))?;
@@ -238,19 +275,20 @@ fn open(snapshot: &[u8]) -> Result<Saved<'_, AnyShell<'_>>> {
     if Sha256::digest(&snapshot[..snapshot.len() - CHECKSUM_BYTES])[..] != *checksum {
         return Err(damaged("its checksum does not match"));
     }
-    match u32::from_le_bytes(*version) {
-        1 => Ok(decode(body)?.in_any_version(AnyShell::V1)),
-        VERSION => Ok(decode(body)?.in_any_version(AnyShell::V2)),
-        other => Err(Error::InvalidState(format!(
-            "the snapshot has format version {other}, and this release reads versions up to {VERSION}; upgrade to open it"
-        ))),
+    let version = u32::from_le_bytes(*version);
+    if !(1..=VERSION).contains(&version) {
+        return Err(too_new(version));
     }
+    let (machine, rest) = postcard::take_from_bytes(body).map_err(damaged)?;
+    Ok((machine, decode_rest(version, rest)?))
 }
 
-fn decode<'a, Shell: Deserialize<'a>>(body: &'a [u8]) -> Result<Saved<'a, Shell>> {
-    postcard::from_bytes(body).map_err(damaged)
+fn too_new(version: u32) -> Error {
+    Error::InvalidState(format!(
+        "the snapshot has format version {version}, and this release reads versions up to {VERSION}; upgrade to open it"
+    ))
 }
 
-fn damaged(cause: impl std::fmt::Display) -> Error {
+pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::InvalidState(format!("the snapshot is damaged: {cause}"))
 }

@@ -22,6 +22,7 @@ mod host_commands;
 mod jobs;
 #[cfg(target_os = "linux")]
 mod laptop;
+mod large_session;
 #[cfg(target_os = "linux")]
 mod linux;
 mod mcp;

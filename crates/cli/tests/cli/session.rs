@@ -88,7 +88,7 @@ fn damage_is_refused_and_nothing_is_overwritten() {
     in_session(folder.path(), &["run", "-c", "echo ran"])
         .assert_refused("virtual.state: the snapshot is damaged");
     assert_eq!(fs::read(&state).unwrap(), cut);
-    fs::write(folder.path().join("session/session"), "sandbox session 2\n").unwrap();
+    fs::write(folder.path().join("session/session"), "sandbox session 3\n").unwrap();
     in_session(folder.path(), &["run", "-c", "echo ran"]).assert_refused("this release reads");
 }
 

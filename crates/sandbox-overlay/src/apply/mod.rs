@@ -58,6 +58,7 @@ fn apply_layer<'a>(
     if !review.is_chosen.contains(&true) {
         return Ok(());
     }
+    review.layer.forget_watch()?;
     let ties = Ties::of(&review);
     ties.complete(&mut review.is_chosen);
     let mut outcomes = Outcomes::new(&review, &ties);

@@ -1,180 +1,53 @@
 //! What the sandbox saw of the host at each path that it changed. It tells a command's change from
 //! the host's.
 
+mod entry;
 mod stored;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::io;
+use std::cell::Cell;
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsString;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use bstr::ByteSlice;
-use cap_std::fs::Metadata;
-use serde::{Deserialize, Serialize};
 
-use crate::git::{self, Role};
-use crate::side::{BlobId, Effort, Shape, Side};
-use crate::sides::{Sides, Spot};
-use crate::stamp::{self, Identity, Stamp, Time};
+pub(crate) use self::entry::{Entry, Version, copy_at};
+use crate::call::Watch;
+use crate::pages::{Checkpoint, PagedMap, Stored, Unreadable};
+use crate::side::Shape;
+use crate::sides::Spot;
+use crate::stamp::Identity;
 
-/// The order of its fields is part of the stored format.
-#[derive(Default, Serialize, Deserialize)]
+const SEPARATOR: u8 = MAIN_SEPARATOR as u8;
+
+type Key = Box<[u8]>;
+
+/// It is read on demand. What cannot be read counts as unknown, and it is then not saved.
+#[derive(Default)]
 pub(crate) struct Baseline {
     /// The host's folder, as of the last call.
     root: Option<Identity>,
-    entries: BTreeMap<Vec<u8>, Entry>,
+    entries: PagedMap<Key, Entry>,
     /// Folders that the overlay deleted or replaced whole. Below one, a path with no entry did not
     /// exist.
-    complete: BTreeSet<Vec<u8>>,
-    #[serde(skip)]
-    pub is_unsaved: bool,
+    complete: PagedMap<Key, ()>,
+    saved: Option<Checkpoint>,
+    is_unsaved: bool,
+    is_damaged: Cell<bool>,
+    /// What the last tidying found, until it is saved with the rest.
+    pub watch: Option<Watch>,
 }
 
-/// The order of its fields is part of the stored format.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Entry {
-    pub version: Version,
-    /// For the files that git rewrites without changing them: see [`git::meaning`].
-    pub meaning: Option<BlobId>,
-    /// The upper file, if that is a copy which we made for overlayfs, an object that was applied, or a
-    /// [left-over folder](Entry::is_left_over_folder).
-    pub copy: Option<(Stamp, Time)>,
-}
-
-/// The order of its variants and fields is part of the stored format.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Version {
-    Absent,
-    Present {
-        shape: Shape,
-        /// Missing if the file is large, or there was no time to read it.
-        id: Option<BlobId>,
-        /// Missing in what the first format stored.
-        stamp: Option<Stamp>,
-    },
-    /// The host changed it during the very call that did.
-    Unknown,
-}
-
-impl Version {
-    /// What the host has at `path`, which `found` describes.
-    pub fn read(host: &Side, path: &Path, found: Option<&Metadata>, effort: Effort) -> Self {
-        let Some(found) = found else {
-            return Self::Absent;
-        };
-        let shape = Shape::of(found);
-        let stamp = Some(Stamp::of(found));
-        let mut id = host.id(path, shape, effort).ok();
-        if id.is_some() && shape.has_content() {
-            // A write during the reading must not pass for this version.
-            let afterwards = host.look_up(path).ok().flatten();
-            if afterwards.as_ref().map(Stamp::of) != stamp {
-                id = None;
-            }
-        }
-        Self::Present { shape, id, stamp }
-    }
-
-    pub fn shape(self) -> Option<Shape> {
-        match self {
-            Self::Present { shape, .. } => Some(shape),
-            _ => None,
-        }
-    }
-
-    /// Whether the host's file is this very one, so that it need not be read.
-    pub fn is_stamped(self, found: Option<&Metadata>) -> bool {
-        match (self, found) {
-            (Self::Absent, None) => true,
-            (Self::Present { shape, stamp, .. }, Some(found)) => {
-                shape == Shape::of(found) && (shape.is_folder() || stamp == Some(Stamp::of(found)))
-            }
-            _ => false,
-        }
-    }
-
-    /// Whether `side` has the same at `path`, where it has `found`. The content is read only if all
-    /// else agrees.
-    pub fn is_at(
-        self,
-        side: &Side,
-        path: &Path,
-        found: Option<Shape>,
-        effort: Effort,
-    ) -> io::Result<bool> {
-        match self {
-            Self::Absent => Ok(found.is_none()),
-            Self::Present {
-                shape,
-                id: Some(id),
-                ..
-            } if found == Some(shape) => Ok(side.id(path, shape, effort)? == id),
-            _ => Ok(false),
-        }
-    }
-}
-
-impl Entry {
-    pub const UNKNOWN: Self = Self::of(Version::Unknown);
-
-    pub const fn of(version: Version) -> Self {
-        Self {
-            version,
-            meaning: None,
-            copy: None,
-        }
-    }
-
-    /// What the host has at the spot now.
-    pub fn read(sides: &Sides, spot: &Spot, effort: Effort) -> Self {
-        Self::at(sides, &spot.path, spot.host.as_ref(), effort)
-    }
-
-    /// The same for a path, which `found` describes.
-    pub fn at(sides: &Sides, path: &Path, found: Option<&Metadata>, effort: Effort) -> Self {
-        Self {
-            version: Version::read(&sides.host, path, found, effort),
-            meaning: git::meaning(sides, path, effort),
-            copy: None,
-        }
-    }
-
-    /// Whether the host has removed the folder, and only jobs or ignored files kept it in the upper one.
-    pub fn is_left_over_folder(self) -> bool {
-        self.version == Version::Absent && self.copy.is_some()
-    }
-
-    /// Whether the host still has what the sandbox saw.
-    pub fn is_on_host(self, sides: &Sides, spot: &Spot, effort: Effort) -> io::Result<bool> {
-        if let Some(meaning) = self.meaning {
-            return Ok(git::meaning(sides, &spot.path, effort) == Some(meaning));
-        }
-        match self.version {
-            Version::Present { id: None, .. } => Ok(self.version.is_stamped(spot.host.as_ref())),
-            version => version.is_at(&sides.host, &spot.path, spot.host_shape(), effort),
-        }
-    }
-
-    /// Whether commands have left it as they found it.
-    pub fn is_in_upper(self, sides: &Sides, spot: &Spot, effort: Effort) -> io::Result<bool> {
-        if self.copy.is_some() && self.copy == copy_at(sides, &spot.path)? {
-            return Ok(true);
-        }
-        if self.meaning.is_some() && git::role(&spot.path) == Some(Role::Index) {
-            return Ok(git::upper_index_meaning(sides, &spot.path, effort) == self.meaning);
-        }
-        self.version
-            .is_at(&sides.upper, &spot.path, spot.upper, effort)
-    }
-}
-
-/// A copy has its original's modification time. So a write shows even within the same tick.
-pub(crate) fn copy_at(sides: &Sides, path: &Path) -> io::Result<Option<(Stamp, Time)>> {
-    let found = sides.upper.look_up(path)?;
-    Ok(found.map(|found| (Stamp::of(&found), stamp::modified(&found))))
-}
-
-fn key(path: &Path) -> &[u8] {
+pub(crate) fn key(path: &Path) -> &[u8] {
     path.as_os_str().as_encoded_bytes()
+}
+
+/// How the keys of what lies in a folder start.
+fn prefix_of(folder: &Path) -> Vec<u8> {
+    match key(folder) {
+        [] => Vec::new(),
+        folder => [folder, &[SEPARATOR]].concat(),
+    }
 }
 
 impl Baseline {
@@ -187,8 +60,16 @@ impl Baseline {
         self.root = Some(root);
     }
 
+    fn readable<T>(&self, read: Result<T, Unreadable>) -> Option<T> {
+        if read.is_err() {
+            self.is_damaged.set(true);
+        }
+        read.ok()
+    }
+
     pub fn recorded(&self, path: &Path) -> Option<Entry> {
-        self.entries.get(key(path)).copied()
+        let found = self.readable(self.entries.get(key(path)));
+        found.unwrap_or(Some(&Entry::UNKNOWN)).copied()
     }
 
     pub fn entry(&self, path: &Path) -> Entry {
@@ -196,52 +77,141 @@ impl Baseline {
     }
 
     pub fn versions(&self) -> impl Iterator<Item = (PathBuf, Version)> {
-        let entries = self.entries.iter();
+        let entries = self.entries.iter().map_while(|entry| self.readable(entry));
         entries.map(|(path, entry)| (path.to_path_lossy().into(), entry.version))
     }
 
     pub fn set(&mut self, path: &Path, entry: Entry) {
         if self.recorded(path) != Some(entry) {
-            self.entries.insert(key(path).into(), entry);
+            let inserted = self.entries.insert(key(path).into(), entry);
+            self.readable(inserted);
             self.is_unsaved = true;
         }
     }
 
     /// Forgets one path, which the host no longer has.
     pub fn forget(&mut self, path: &Path) {
-        self.is_unsaved |= self.entries.remove(key(path)).is_some();
+        let removed = self.entries.remove(key(path));
+        self.is_unsaved |= self.readable(removed).flatten().is_some();
     }
 
     pub fn is_complete(&self, folder: &Path) -> bool {
-        self.complete.contains(key(folder))
+        let found = self.readable(self.complete.get(key(folder)));
+        found.flatten().is_some()
     }
 
     pub fn set_complete(&mut self, folder: &Path) {
-        self.is_unsaved |= self.complete.insert(key(folder).into());
+        if !self.is_complete(folder) {
+            let inserted = self.complete.insert(key(folder).into(), ());
+            self.readable(inserted);
+            self.is_unsaved = true;
+        }
     }
 
     /// From now on, the host's files in `folder` show through.
     pub fn reopen(&mut self, folder: &Path) {
-        self.is_unsaved |= self.complete.remove(key(folder));
+        let removed = self.complete.remove(key(folder));
+        self.is_unsaved |= self.readable(removed).flatten().is_some();
     }
 
     /// Keeps the entries of a file or a whiteout. Whatever the host puts below it from now on, no
     /// command has seen.
-    pub fn keep(&mut self, spot: &Spot, covered: &mut Covered) {
+    pub fn keep(&mut self, spot: &Spot) {
         let seen = self.entry(&spot.path).version.shape();
         if seen.is_some_and(Shape::is_folder) || spot.is_host_folder() {
             self.set_complete(&spot.path);
         }
-        covered.add_with_all_below(&spot.path);
+    }
+
+    /// The names in `folder` that it knows anything at or below, and that are not `is_wanted`.
+    pub fn other_names_in(
+        &self,
+        folder: &Path,
+        is_wanted: impl Fn(&[u8]) -> bool,
+    ) -> BTreeSet<OsString> {
+        let prefix = prefix_of(folder);
+        let mut names = BTreeSet::new();
+        let mut add = |name: &[u8]| {
+            if !name.is_empty() && !is_wanted(name) {
+                names.insert(name.to_os_str_lossy().into_owned());
+            }
+        };
+        self.readable(visit_names(&self.entries, &prefix, &mut add));
+        self.readable(visit_names(&self.complete, &prefix, &mut add));
+        names
+    }
+
+    /// Forgets a path that the overlay no longer covers, and all below it.
+    pub fn forget_tree(&mut self, path: &Path) {
+        self.forget(path);
+        self.reopen(path);
+        self.forget_where(&prefix_of(path), |_| true);
     }
 
     /// Forgets all that the overlay no longer covers.
     pub fn keep_only(&mut self, covered: &Covered) {
-        let before = self.entries.len() + self.complete.len();
-        self.entries.retain(|path, _| covered.has(path));
-        self.complete.retain(|path| covered.has(path));
-        self.is_unsaved |= before != self.entries.len() + self.complete.len();
+        self.forget_where(b"", |path| !covered.has(path));
     }
+
+    fn forget_where(&mut self, prefix: &[u8], is_stale: impl Fn(&[u8]) -> bool) {
+        let entries = remove_where(&mut self.entries, prefix, &is_stale);
+        let complete = remove_where(&mut self.complete, prefix, &is_stale);
+        for has_removed in [entries, complete] {
+            self.is_unsaved |= self.readable(has_removed) != Some(false);
+        }
+    }
+}
+
+/// Visits the first name after `prefix` in the keys that have it. Of a folder it reads only one key.
+fn visit_names<V: Stored>(
+    map: &PagedMap<Key, V>,
+    prefix: &[u8],
+    visit: &mut impl FnMut(&[u8]),
+) -> Result<(), Unreadable> {
+    let mut keys = map.iter_from(|key| **key < *prefix);
+    while let Some((key, _)) = keys.next().transpose()?
+        && let Some(rest) = key.strip_prefix(prefix)
+    {
+        let Some(end) = rest.find_byte(SEPARATOR) else {
+            visit(rest);
+            continue;
+        };
+        visit(&rest[..end]);
+        let after = [prefix, &rest[..end], &[SEPARATOR + 1]].concat();
+        keys = map.iter_from(|key| **key < *after);
+        // Only keys that are out of order could lead back.
+        if keys
+            .clone()
+            .next()
+            .transpose()?
+            .is_some_and(|(key, _)| **key < *after)
+        {
+            return Err(Unreadable);
+        }
+    }
+    Ok(())
+}
+
+/// Tells whether it has removed any.
+fn remove_where<V: Stored>(
+    map: &mut PagedMap<Key, V>,
+    prefix: &[u8],
+    is_stale: &impl Fn(&[u8]) -> bool,
+) -> Result<bool, Unreadable> {
+    let mut stale = Vec::new();
+    for entry in map.iter_from(|key| **key < *prefix) {
+        let (key, _) = entry?;
+        if !key.starts_with(prefix) {
+            break;
+        }
+        if is_stale(key) {
+            stale.push(key.clone());
+        }
+    }
+    for key in &stale {
+        map.remove(key)?;
+    }
+    Ok(!stale.is_empty())
 }
 
 /// The paths that an overlay covers.

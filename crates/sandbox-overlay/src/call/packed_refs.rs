@@ -6,7 +6,8 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use crate::baseline::{Baseline, Covered, Entry, Version};
+use super::watch::{Mark, Watch};
+use crate::baseline::{Baseline, Entry, Version};
 use crate::git::{self, Place};
 use crate::side::{Effort, set_mode};
 use crate::sides::Sides;
@@ -19,7 +20,7 @@ const TEMPORARY: &str = "packed-refs.lock";
 pub(super) fn delete(
     sides: &Sides,
     baseline: &mut Baseline,
-    covered: &mut Covered,
+    watch: &mut Watch,
     reference: &Path,
 ) -> io::Result<()> {
     let Some(Place { folder, within }) = git::locate(reference) else {
@@ -49,8 +50,8 @@ pub(super) fn delete(
     dir.rename(TEMPORARY, &dir, name)?;
     if !is_own {
         baseline.set(&path, Entry::of(seen));
-        covered.add_alone(&path);
     }
+    watch.set(&path, Mark::Unsettled);
     Ok(())
 }
 

@@ -4,11 +4,17 @@
 //! they found it, or the host has too by now, is removed from the upper folder once the host moves
 //! on. Until then it stays, since its times may matter to `make`.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::packed_refs;
-use crate::baseline::{Baseline, Covered, Entry, Version};
+use super::scope::{Reach, Scope};
+use super::watch::{Mark, Watch};
+use crate::baseline::{Baseline, Entry, Version};
 use crate::git::{self, Role};
 use crate::left_over;
 use crate::marks;
@@ -16,74 +22,154 @@ use crate::side::{Effort, Shape};
 use crate::sides::{Folder, Sides, Spot, naming};
 use crate::stamp::{Identity, Stamp};
 
+/// A larger file is watched without asking whether commands have really changed it.
+const LARGEST_TO_COMPARE: u64 = 256 << 10;
+
 struct Reconciler<'a> {
     sides: &'a Sides,
     baseline: &'a mut Baseline,
+    scope: &'a Scope,
+    watch: Watch,
     effort: Effort,
     drops_copies: bool,
-    covered: Covered,
-    pending: Vec<PathBuf>,
+    pending: Vec<(PathBuf, Reach)>,
     /// Folders that are only there for what they hold, each before those in it.
     twins: Vec<PathBuf>,
     /// Those of them that the host has removed.
     orphans: Vec<PathBuf>,
 }
 
-/// With `drops_copies`, it does not wait for the host to move on.
+/// Gives `watch` back, brought up to date. With `drops_copies`, it does not wait for the host to move on.
 pub(crate) fn reconcile(
     sides: &Sides,
     baseline: &mut Baseline,
+    scope: &Scope,
+    watch: Watch,
     effort: Effort,
     drops_copies: bool,
-) -> io::Result<()> {
+) -> io::Result<Watch> {
     baseline.set_root(Identity::at(&sides.host_path)?);
+    let top = scope.reach_at_top(&watch);
     let mut reconciler = Reconciler {
         sides,
         baseline,
+        scope,
+        watch,
         effort,
         drops_copies,
-        covered: Covered::default(),
-        pending: vec![PathBuf::new()],
+        pending: Vec::from_iter(top.map(|reach| (PathBuf::new(), reach))),
         twins: Vec::new(),
         orphans: Vec::new(),
     };
-    while let Some(path) = reconciler.pending.pop() {
-        reconciler.folder(path)?;
+    while let Some((path, reach)) = reconciler.pending.pop() {
+        reconciler.folder(path, reach)?;
     }
     reconciler.remove_empty_twins();
     let mut orphans = reconciler.orphans;
     orphans.retain(|path| reconciler.baseline.recorded(path).is_some());
     left_over::note(sides, reconciler.baseline, &orphans);
-    reconciler.baseline.keep_only(&reconciler.covered);
     sides.restore_modes();
-    Ok(())
+    Ok(reconciler.watch)
 }
 
 impl Reconciler<'_> {
-    fn folder(&mut self, path: PathBuf) -> io::Result<()> {
+    fn folder(&mut self, path: PathBuf, mut reach: Reach) -> io::Result<()> {
         let folder = self.sides.folder(path, false)?;
+        if folder.upper.as_ref().is_some_and(marks::is_opaque) {
+            reach = Reach::AllBelow;
+        }
+        if reach != Reach::SomeNames {
+            let (host, upper) = (folder.host.as_ref(), folder.upper.as_ref());
+            self.watch.set_folder(&folder.path, host, upper);
+        }
         if !self.merge(&folder) {
             self.baseline.set_complete(&folder.path);
-            self.covered.add_with_all_below(&folder.path);
+            self.watch.forget(&folder.path);
+            self.watch.set(&folder.path, Mark::Unsettled);
             return Ok(());
         }
         self.baseline.reopen(&folder.path);
-        for name in folder.names()?.into_keys() {
-            let spot = folder.spot(&name)?;
-            if self.baseline.recorded(&spot.path).is_none() {
-                // It was made in a new folder, which the host now has too.
-                self.baseline.set(&spot.path, Entry::of(Version::Absent));
-            }
-            if spot.is_upper_folder() {
-                self.upper_folder(&spot).map_err(naming(&spot.path))?;
-            } else if self.should_follow_host(&spot) {
-                let removed = self.sides.remove_upper(&spot.path);
-                removed.map_err(naming(&spot.path))?;
-            } else {
-                self.baseline.keep(&spot, &mut self.covered);
-            }
+
+        let names = self.scope.names(&folder, reach)?;
+        let named = self.scope.named_in(&folder.path);
+        let mut gone: BTreeSet<OsString> = named
+            .filter(|name| !names.contains_key(*name))
+            .cloned()
+            .collect();
+        if reach != Reach::SomeNames {
+            let is_there = |name: &[u8]| names.contains_key(&*name.to_os_str_lossy());
+            gone.extend(self.baseline.other_names_in(&folder.path, is_there));
+        }
+        for name in gone {
+            self.forget(&folder.path.join(name));
+        }
+        for name in names.keys() {
+            self.effort = self.effort.with_one_more_name();
+            let spot = folder.spot(name)?;
+            self.spot(&spot, reach).map_err(naming(&spot.path))?;
         }
         Ok(())
+    }
+
+    fn spot(&mut self, spot: &Spot, above: Reach) -> io::Result<()> {
+        if self.baseline.recorded(&spot.path).is_none() {
+            // It was made in a new folder, which the host now has too.
+            self.baseline.set(&spot.path, Entry::of(Version::Absent));
+        }
+        if spot.is_upper_folder() {
+            return self.upper_folder(spot, above);
+        }
+        if self.should_follow_host(spot) {
+            self.sides.remove_upper(&spot.path)?;
+            self.forget(&spot.path);
+            return Ok(());
+        }
+        self.baseline.keep(spot);
+        self.watch.forget(&spot.path);
+        if let Some(mark) = self.mark_for(spot) {
+            self.watch.set(&spot.path, mark);
+        }
+        Ok(())
+    }
+
+    fn forget(&mut self, path: &Path) {
+        self.baseline.forget_tree(path);
+        self.watch.forget(path);
+    }
+
+    /// How to watch a file or a whiteout that stays, where the stamp of its folder is not enough.
+    fn mark_for(&mut self, spot: &Spot) -> Option<Mark> {
+        if git::role(&spot.path) == Some(Role::Object) {
+            return None;
+        }
+        let entry = self.baseline.entry(&spot.path);
+        let is_stamped = entry.version.is_stamped(spot.host.as_ref());
+        let is_unsettled = match entry.version {
+            _ if spot.upper.is_none() && spot.host.is_none() => true,
+            Version::Present {
+                shape, id: None, ..
+            } if is_stamped => Effort::unhurried().allows(shape.size),
+            // Time may have run out, and a meaning depends on other files.
+            _ => !is_stamped && (entry.meaning.is_some() || !self.effort.allows(0)),
+        };
+        if is_unsettled {
+            return Some(Mark::Unsettled);
+        }
+
+        let own = spot.upper?;
+        let stamp = Stamp::of(spot.host.as_ref().filter(|host| !host.is_dir())?);
+        let is_unchanged = || {
+            let compared = entry.is_in_upper(self.sides, spot, self.effort);
+            compared.unwrap_or(true)
+        };
+        let may_be_a_copy = entry.copy.is_some()
+            || entry.meaning.is_some()
+            || entry.version.shape() == Some(own)
+                && (own.size > LARGEST_TO_COMPARE || is_unchanged());
+        if may_be_a_copy || !is_stamped {
+            return Some(Mark::File(stamp));
+        }
+        Some(self.watch.change(stamp))
     }
 
     /// An opaque folder would also hide what the host adds later, so it gets whiteouts instead. On
@@ -98,14 +184,14 @@ impl Reconciler<'_> {
         self.sides.open_up(&folder.path, 0o700).is_ok() && marks::hide_lower(upper, host).is_ok()
     }
 
-    fn upper_folder(&mut self, spot: &Spot) -> io::Result<()> {
+    fn upper_folder(&mut self, spot: &Spot, above: Reach) -> io::Result<()> {
         let path = &spot.path;
         let base = self.baseline.entry(path).version;
         let base_folder = base.shape().filter(|shape| shape.is_folder());
         let is_left_over = self.baseline.entry(path).is_left_over_folder();
         let is_new = base_folder.is_none() && base != Version::Unknown && !is_left_over;
         if !spot.is_host_folder() && is_new {
-            self.covered.add_with_all_below(path);
+            self.watch.forget(path);
             return Ok(());
         }
         let mut is_twin = spot.upper == base_folder || is_left_over;
@@ -128,8 +214,9 @@ impl Reconciler<'_> {
         if is_twin && spot.host.is_none() && !is_left_over {
             self.orphans.push(path.clone());
         }
-        self.covered.add_alone(path);
-        self.pending.push(path.clone());
+        if let Some(reach) = self.scope.reach(path, above, &self.watch) {
+            self.pending.push((path.clone(), reach));
+        }
         Ok(())
     }
 
@@ -190,7 +277,7 @@ impl Reconciler<'_> {
     fn keep_deleted(&mut self, spot: &Spot) -> io::Result<()> {
         let entry = self.baseline.entry(&spot.path);
         if entry.meaning.is_some() && entry.is_on_host(self.sides, spot, Effort::unhurried())? {
-            packed_refs::delete(self.sides, self.baseline, &mut self.covered, &spot.path)?;
+            packed_refs::delete(self.sides, self.baseline, &mut self.watch, &spot.path)?;
         }
         Ok(())
     }
@@ -225,6 +312,7 @@ impl Reconciler<'_> {
             // It fails unless the folder is empty.
             if self.remove_if_empty(path).is_ok() {
                 self.baseline.forget(path);
+                self.watch.forget(path);
             }
         }
     }

@@ -2,13 +2,15 @@
 //!
 //! That is what the host has there now, if it had the same when the call started.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata};
 
 use super::census::Census;
+use super::scope::{Reach, Scope};
+use super::watch::Watch;
 use crate::baseline::{Baseline, Entry};
 use crate::git::{self, Role};
 use crate::side::{Effort, Shape};
@@ -17,9 +19,11 @@ use crate::stamp::{self, Identity, Stamp, Time};
 
 struct Recorder<'a> {
     sides: &'a Sides,
+    scope: &'a Scope,
+    watch: &'a Watch,
     layer: &'a Dir,
     started: Time,
-    effort: Effort,
+    effort: Cell<Effort>,
     /// It is only needed where the host has changed something.
     census: OnceCell<Census>,
 }
@@ -27,6 +31,7 @@ struct Recorder<'a> {
 struct Visit {
     path: PathBuf,
     hides_host: bool,
+    reach: Reach,
     /// The inode of the host's folder, if that is the one that the call started with.
     seen: Option<u64>,
 }
@@ -34,15 +39,22 @@ struct Visit {
 pub(super) fn record(
     sides: &Sides,
     baseline: &mut Baseline,
+    scope: &Scope,
+    watch: &Watch,
     layer: &Dir,
     started: Time,
     effort: Effort,
 ) -> io::Result<()> {
+    let Some(reach) = scope.reach_at_top(watch) else {
+        return Ok(());
+    };
     let recorder = Recorder {
         sides,
+        scope,
+        watch,
         layer,
         started,
-        effort,
+        effort: effort.into(),
         census: OnceCell::new(),
     };
     let root = Identity::at(&sides.host_path)?;
@@ -51,6 +63,7 @@ pub(super) fn record(
     let mut pending = vec![Visit {
         path: PathBuf::new(),
         hides_host: false,
+        reach,
         seen: is_same_root.then_some(top.inode),
     }];
     while let Some(visit) = pending.pop() {
@@ -67,7 +80,7 @@ impl Recorder<'_> {
         pending: &mut Vec<Visit>,
     ) -> io::Result<()> {
         let folder = self.sides.folder(visit.path, visit.hides_host)?;
-        for (name, is_upper_folder) in folder.names()? {
+        for (name, is_upper_folder) in self.scope.names(&folder, visit.reach)? {
             let path = folder.path.join(&name);
             let recorded = baseline.recorded(&path);
             let is_done = recorded.is_some_and(|entry| {
@@ -77,6 +90,7 @@ impl Recorder<'_> {
                 continue;
             }
 
+            self.effort.update(Effort::with_one_more_name);
             let spot = folder.spot(&name)?;
             let seen = self.seen_folder(&folder, visit.seen)?;
             let is_seen = seen.is_some_and(|parent| self.was_seen(&spot, parent));
@@ -90,9 +104,17 @@ impl Recorder<'_> {
             if spot.hides_all {
                 baseline.set_complete(&path);
             }
-            if is_seen || spot.is_upper_folder() {
+            let reach = if spot.hides_all {
+                Some(Reach::AllBelow)
+            } else {
+                self.scope.reach(&path, visit.reach, self.watch)
+            };
+            if let Some(reach) = reach
+                && (is_seen || spot.is_upper_folder())
+            {
                 pending.push(Visit {
                     path,
+                    reach,
                     hides_host: spot.hides_all,
                     seen: is_seen.then_some(Stamp::of(host).inode),
                 });
@@ -141,10 +163,10 @@ impl Recorder<'_> {
             if !was_absent || may_be_packed {
                 return Entry::UNKNOWN;
             }
-            return Entry::read(self.sides, spot, self.effort);
+            return Entry::read(self.sides, spot, self.effort.get());
         }
         if is_seen {
-            return Entry::read(self.sides, spot, self.effort);
+            return Entry::read(self.sides, spot, self.effort.get());
         }
         // An editor's `git status` may refresh the index at any time.
         let is_index = parent.is_some() && role == Some(Role::Index);

@@ -85,7 +85,8 @@ impl Follower<'_> {
             if spot.is_upper_folder() {
                 self.upper_folder(spot, entry, hides_host);
             } else if !self.file(&spot, entry, hides_host).unwrap_or(false) {
-                self.baseline.keep(&spot, &mut self.covered);
+                self.baseline.keep(&spot);
+                self.covered.add_with_all_below(&spot.path);
             }
         }
         Ok(())

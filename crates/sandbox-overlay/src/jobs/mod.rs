@@ -17,7 +17,7 @@ pub(crate) use self::applied::{Staged, pass_over_applied_objects};
 pub(crate) use self::follow::follow;
 use crate::Layer;
 use crate::baseline::{Baseline, Version};
-use crate::call::reconcile;
+use crate::call::{Scope, Watch, reconcile};
 use crate::change::Change;
 use crate::side::{Effort, Shape};
 use crate::sides::Sides;
@@ -30,18 +30,43 @@ impl Layer {
         baseline: &mut Baseline,
         effort: Effort,
     ) -> io::Result<()> {
-        let has_applied_copies = self.dir().exists(applied::MARK);
+        self.tidy_within(
+            sides,
+            baseline,
+            Scope::everything(),
+            Watch::default(),
+            effort,
+        )
+    }
+
+    /// The same if all that has changed since `watch` was made is in `scope`.
+    pub(crate) fn tidy_within(
+        &self,
+        sides: &Sides,
+        baseline: &mut Baseline,
+        scope: Scope,
+        watch: Watch,
+        effort: Effort,
+    ) -> io::Result<()> {
+        Watch::remove(self.dir())?;
+        let has_applied_copies = self.has_applied_copies();
         let effort = self.effort_to_follow(effort);
-        reconcile(sides, baseline, effort, has_applied_copies)?;
+        let watch = reconcile(sides, baseline, &scope, watch, effort, has_applied_copies)?;
         if has_applied_copies {
             self.dir().remove_file(applied::MARK)?;
         }
-        self.drop_retired()
+        self.drop_retired()?;
+        baseline.watch = Some(watch);
+        Ok(())
+    }
+
+    pub(crate) fn has_applied_copies(&self) -> bool {
+        self.dir().exists(applied::MARK)
     }
 
     /// All applied copies must follow the host at once, or commands would see half of a checkout.
     pub(crate) fn effort_to_follow(&self, usual: Effort) -> Effort {
-        if self.dir().exists(applied::MARK) {
+        if self.has_applied_copies() {
             Effort::unhurried()
         } else {
             usual

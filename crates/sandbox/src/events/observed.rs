@@ -219,6 +219,10 @@ impl Sandbox for Observed {
         self.sandbox.restore(snapshot)
     }
 
+    fn as_any_mut(&mut self) -> Option<&mut dyn std::any::Any> {
+        self.sandbox.as_any_mut()
+    }
+
     fn try_fork(&self) -> Result<Box<dyn Sandbox>> {
         let fork = self.sandbox.try_fork()?;
         Ok(self.recorder.fork().observe(fork))

@@ -3,10 +3,11 @@
 //! The folder holds `session` (the format's version), the locks `turn` and `queue`,
 //! `BACKEND.state` for each backend that has run, and `changes/` for overlays.
 
+mod saved;
 mod state;
 
 use std::fs::{DirBuilder, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions};
@@ -16,7 +17,9 @@ use sandbox_overlay::Changes;
 pub(crate) use self::state::SessionState;
 
 const MARKER: &str = "session";
-const VERSION: &str = "sandbox session 1";
+const VERSION: &str = "sandbox session 2";
+/// Each of its states is a snapshot, which a later session may hold too.
+const FIRST_VERSION: &str = "sandbox session 1";
 /// A command may have made the marker huge.
 const LONGEST_VERSION: u64 = 100;
 
@@ -55,7 +58,7 @@ impl Session {
         let version = session.version().map_err(|error| failure(path, error))?;
         if version != VERSION {
             return Err(Error::InvalidState(format!(
-                "session {}: its format is {version:?}, and this release reads {VERSION:?}",
+                "session {}: its format is {version:?}, and this release reads {VERSION:?} and earlier",
                 path.display()
             )));
         }
@@ -77,11 +80,12 @@ impl Session {
         Ok(Self { path, dir, marker })
     }
 
-    /// The folder's format. An empty marker is a new session's, and gets ours.
+    /// The folder's format. A new session, whose marker is empty, and an earlier one get ours.
     fn version(&self) -> io::Result<String> {
         let mut marker = &self.marker;
         let version = io::read_to_string(marker.take(LONGEST_VERSION))?;
-        if version.is_empty() {
+        if version.is_empty() || version.trim_end() == FIRST_VERSION {
+            marker.rewind()?;
             // In one write, since another may be doing the same.
             marker.write_all(format!("{VERSION}\n").as_bytes())?;
             return Ok(VERSION.into());

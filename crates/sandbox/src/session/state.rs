@@ -1,12 +1,14 @@
 //! One handle's use of a session, which others may use between its calls.
 
-use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::io::{self, ErrorKind, Write};
 use std::sync::Arc;
 
-use cap_std::fs::{File, Metadata, OpenOptions};
+use cap_std::fs::{Metadata, OpenOptions};
 use sandbox_core::{CancelHandle, Child, Error, Result, Sandbox};
+use sandbox_overlay::pages::{Checkpoint, Destination};
 use sandbox_overlay::{Lock, Waiting};
 
+use super::saved::{Saved, paged};
 use super::{Session, failure};
 
 const STATE_SUFFIX: &str = ".state";
@@ -19,8 +21,8 @@ const QUEUE: &str = "queue";
 pub(crate) struct SessionState {
     pub session: Session,
     pub warn: Arc<dyn Fn(&str) + Send + Sync>,
-    /// The file that was last read or written. While it is open, no other has its inode.
-    known: Option<File>,
+    /// The state that was last read or written.
+    known: Option<Saved>,
     /// Whether the sandbox may have what that file lacks, since jobs ran on or a save failed.
     may_be_ahead: bool,
 }
@@ -93,15 +95,30 @@ impl SessionState {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
             file => file.map_err(|error| self.failure(error))?,
         };
-        let state = content(&file).map_err(|error| self.failure(error))?;
-        match sandbox.restore(&state) {
+        let restored = match Saved::open(file) {
+            Ok(saved) => saved.restore(sandbox).map(|()| saved),
+            Err(error) if error.kind() == ErrorKind::InvalidData => Err(Error::InvalidState(
+                format!("the snapshot is damaged: {error}"),
+            )),
+            Err(error) => Err(self.failure(error)),
+        };
+        match restored {
             // The backend knows neither the file's name, nor the way out.
             Err(Error::InvalidState(cause)) => Err(Error::InvalidState(format!(
                 "{}: {cause}. To start afresh, remove that file",
                 self.session.path.join(name).display()
             ))),
-            restored => restored.map(|()| self.known = Some(file)),
+            restored => restored.map(|saved| self.known = Some(saved)),
         }
+    }
+
+    /// Tells if a file that was read on demand has turned out to be damaged, since this was last asked.
+    pub fn take_damage(&self, sandbox: &dyn Sandbox) -> Option<String> {
+        let fault = self.known.as_ref()?.checkpoint()?.take_fault()?;
+        Some(format!(
+            "{} is damaged: {fault}. Some of the session's files cannot be read; remove those, or that file to start afresh",
+            self.session.path.join(state_file(sandbox)).display()
+        ))
     }
 
     /// Restores what another handle has saved since. Where that would undo the work of jobs, the
@@ -117,7 +134,7 @@ impl SessionState {
                 restored => return restored.map(|()| None),
             }
         }
-        let aside = self.set_aside(&name).map_err(|error| self.failure(error))?;
+        let aside = self.set_aside(&name, sandbox)?;
         Ok(Some(format!(
             "another sandbox has used this session, and this one cannot take over its state, since it has jobs or unsaved work; the overlays are shared, and the other's variables and virtual files are kept in {}",
             self.session.path.join(aside).display()
@@ -134,15 +151,19 @@ impl SessionState {
         let Some(current) = current else {
             return false;
         };
-        let known = self.known.as_ref().and_then(|file| file.metadata().ok());
-        known.is_none_or(|known| !is_same_file(&known, &current))
+        self.known
+            .as_ref()
+            .is_none_or(|known| !known.is_current(&current))
     }
 
-    fn is_ahead(&self, sandbox: &dyn Sandbox) -> bool {
+    fn is_ahead(&self, sandbox: &mut dyn Sandbox) -> bool {
         if !self.may_be_ahead {
             return false;
         }
-        let saved = self.known.as_ref().and_then(|file| content(file).ok());
+        let saved = self
+            .known
+            .as_ref()
+            .and_then(|known| known.to_snapshot(sandbox).ok());
         saved.is_none() || sandbox.snapshot().ok() != saved
     }
 
@@ -155,36 +176,61 @@ impl SessionState {
     }
 
     /// Gives the name of the copy.
-    fn set_aside(&mut self, name: &str) -> io::Result<String> {
+    fn set_aside(&mut self, name: &str, sandbox: &mut dyn Sandbox) -> Result<String> {
         let aside = self.unused_name_beside(name);
-        let file = self.session.dir.open(name)?;
-        self.replace(&aside, &content(&file)?)?;
-        self.known = Some(file);
+        let other = self.session.dir.open(name).and_then(Saved::open);
+        let other = other.map_err(|error| self.failure(error))?;
+        let copied = self.replace(&aside, &other.to_snapshot(sandbox)?);
+        copied.map_err(|error| self.failure(error))?;
+        self.known = Some(other);
         self.may_be_ahead = true;
         Ok(aside)
     }
 
-    pub fn save(&mut self, sandbox: &dyn Sandbox) -> Result<()> {
+    pub fn save(&mut self, sandbox: &mut dyn Sandbox) -> Result<()> {
         self.may_be_ahead = true;
         // First, since one may end while the snapshot is written.
         let had_jobs = has_jobs(sandbox);
         let name = state_file(sandbox);
-        let saved = self.replace(&name, &sandbox.snapshot()?);
-        let file = saved.and_then(|()| self.session.dir.open(&name));
-        self.known = Some(file.map_err(|error| self.failure(error))?);
+        let checkpoint = self.save_pages(&name, sandbox)?;
+        if checkpoint.is_none() {
+            let saved = self.replace(&name, &sandbox.snapshot()?);
+            saved.map_err(|error| self.failure(error))?;
+        }
+        let file = self.session.dir.open(&name);
+        let file = file.map_err(|error| self.failure(error))?;
+        self.known = Some(match checkpoint {
+            Some(checkpoint) => Saved::Pages(file, checkpoint),
+            None => Saved::Snapshot(file),
+        });
         self.may_be_ahead = had_jobs;
         Ok(())
     }
 
+    /// Gives `None` if it takes a snapshot instead.
+    fn save_pages(&self, name: &str, sandbox: &mut dyn Sandbox) -> Result<Option<Checkpoint>> {
+        let Some(state) = paged(sandbox) else {
+            return Ok(None);
+        };
+        let destination = Destination {
+            dir: &self.session.dir,
+            name,
+            earlier: self.known.as_ref().and_then(Saved::checkpoint),
+            syncs_new_file: true,
+        };
+        destination.remove_unfinished();
+        state.save_pages(&destination)
+    }
+
     /// Ends the jobs of a sandbox that is closing, and saves what they did since the last call.
-    pub fn save_work_of_jobs(&mut self, sandbox: &dyn Sandbox) -> Result<()> {
+    pub fn save_work_of_jobs(&mut self, sandbox: &mut dyn Sandbox) -> Result<()> {
         let jobs = sandbox.jobs();
         jobs.iter().for_each(Child::kill);
         for job in &jobs {
             // What a failed job did is kept too.
             job.wait().ok();
         }
-        if jobs.is_empty() || !self.is_ahead(sandbox) {
+        if jobs.is_empty() || !self.may_be_ahead {
             return Ok(());
         }
 
@@ -195,6 +241,9 @@ impl SessionState {
         let name = state_file(sandbox);
         if turn.is_some() && !self.is_replaced(&name) {
             return self.save(sandbox);
+        }
+        if !self.is_ahead(sandbox) {
+            return Ok(());
         }
         let aside = self.unused_name_beside(&name);
         let saved = self.replace(&aside, &sandbox.snapshot()?);
@@ -234,19 +283,4 @@ fn state_file(sandbox: &dyn Sandbox) -> String {
 
 fn has_jobs(sandbox: &dyn Sandbox) -> bool {
     sandbox.jobs().iter().any(|job| job.is_running())
-}
-
-fn content(mut file: &File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn is_same_file(one: &Metadata, other: &Metadata) -> bool {
-    #[cfg(unix)]
-    if cap_std::fs::MetadataExt::ino(one) != cap_std::fs::MetadataExt::ino(other) {
-        return false;
-    }
-    one.len() == other.len() && one.modified().ok() == other.modified().ok()
 }

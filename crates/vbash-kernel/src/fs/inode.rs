@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use rpds::RedBlackTreeMapSync;
+use sandbox_overlay::pages::PagedMap;
 use serde::{Deserialize, Serialize};
 
 use super::content::Content;
 use super::lazy::Lazy;
+use super::paged::Name;
 use super::{Kind, Permission};
 use crate::io::Device;
 use crate::{Errno, Result, USER_ID};
@@ -45,8 +46,18 @@ pub(super) enum Body {
 
 #[derive(Clone, Default)]
 pub(super) struct Directory {
-    pub(super) entries: RedBlackTreeMapSync<Box<[u8]>, Entry>,
+    pub(super) entries: PagedMap<Name, Entry>,
     pub(super) role: Role,
+}
+
+impl Directory {
+    /// Its names in order, each with its entry.
+    pub(super) fn list(&self) -> impl Iterator<Item = Result<(&[u8], Entry)>> {
+        self.entries.iter().map(|found| {
+            let (name, entry) = found?;
+            Ok((&*name.0, *entry))
+        })
+    }
 }
 
 #[derive(Clone, Copy)]

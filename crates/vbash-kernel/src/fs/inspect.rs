@@ -180,7 +180,7 @@ impl Process {
             mount_point: mounts.containing(&path).unwrap_or(b"/").to_vec(),
             used: tree.bytes() as u64,
             available: (memory_left() as u64).min(MAX_AVAILABLE),
-            inodes: tree.inodes.size() as u64,
+            inodes: tree.inodes.len() as u64,
         })
     }
 }

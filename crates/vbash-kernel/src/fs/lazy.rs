@@ -68,7 +68,9 @@ impl Process {
         }
         let file = self.open_resolved(&resolved, Open::TRUNCATE)?;
         let ino = file.0.inode().ok_or(crate::Errno::Invalid)?;
-        self.kernel.vfs.tree.borrow_mut().get_mut(ino)?.body = Body::Lazy(Arc::new(Lazy {
+        let mut tree = self.kernel.vfs.tree.borrow_mut();
+        tree.lazy_files.insert(ino, ())?;
+        tree.get_mut(ino)?.body = Body::Lazy(Arc::new(Lazy {
             supply,
             warn,
             subject,
@@ -93,23 +95,31 @@ impl Process {
     /// Loads every file that is still lazy. The error names the one that failed.
     pub fn load_lazy_files(&self) -> Result<()> {
         let tree = self.kernel.vfs.tree.borrow().clone();
-        for (&ino, inode) in &tree.inodes {
-            if let Body::Lazy(lazy) = &inode.body {
-                let loaded = self.load_if_lazy(ino);
-                loaded.map_err(|error| error.context(&lazy.subject))?;
-            }
+        for (ino, lazy) in tree.still_lazy() {
+            let loaded = self.load_if_lazy(ino);
+            loaded.map_err(|error| error.context(&lazy.subject))?;
         }
         Ok(())
     }
 }
 
 impl Tree {
+    fn still_lazy(&self) -> impl Iterator<Item = (Ino, &Lazy)> {
+        // The list is never stored, so it has no page to read.
+        let inodes = self.lazy_files.iter().flatten();
+        inodes.filter_map(|(&ino, ())| match &self.get(ino).ok()?.body {
+            Body::Lazy(lazy) => Some((ino, &**lazy)),
+            _ => None,
+        })
+    }
+
     /// Another process may have loaded or overwritten the file first.
     pub(super) fn fill_if_lazy(&mut self, ino: Ino, content: Content) -> Result<()> {
         if matches!(self.get(ino)?.body, Body::Lazy(_)) {
             budget::charge_for(content.charged(), ChargeKind::File)?;
             self.bytes += content.charged();
             self.get_mut(ino)?.body = Body::File(content);
+            self.lazy_files.remove(&ino)?;
         }
         Ok(())
     }
@@ -118,7 +128,6 @@ impl Tree {
 impl Machine {
     /// Whether the content of any file is still to be asked for.
     pub fn has_lazy_files(&self) -> bool {
-        let mut inodes = self.tree.inodes.values();
-        inodes.any(|inode| matches!(inode.body, Body::Lazy(_)))
+        self.tree.still_lazy().next().is_some()
     }
 }

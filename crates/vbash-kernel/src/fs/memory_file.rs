@@ -48,7 +48,7 @@ impl Stream for MemoryFile {
         let Body::File(content) = &tree.get(self.ino)?.body else {
             return Err(Errno::IsDirectory.into());
         };
-        let count = content.read_at(self.position.get(), buffer, options.until);
+        let count = content.read_at(self.position.get(), buffer, options.until)?;
         self.position.set(self.position.get() + count as u64);
         Ok(count)
     }
@@ -94,8 +94,7 @@ impl Stream for MemoryFile {
         }
         let mut tree = self.vfs.tree.borrow_mut();
         tree.edit(self.ino, self.vfs.clock.now(), |content| {
-            content.set_len(len);
-            Ok(())
+            content.set_len(len)
         })
     }
 

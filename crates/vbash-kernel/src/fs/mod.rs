@@ -12,7 +12,7 @@
 //!   file that must stay the same one, with `copy_back` on the host.
 //! - In memory, a `tree` holds each `inode`, with a file's bytes in its `content`. `memory_file` is
 //!   such a file while it is open. `skeleton` is the tree of a new sandbox, and `saved` is a tree
-//!   in a snapshot.
+//!   in a snapshot. `paged` is one in a session, which is read on demand.
 //! - `mount` says which guest paths lead to the host, and `host` is the only code that touches the
 //!   host's files. `batch` and `read_ahead` speed up walks over them with a second thread.
 //! - `provided` has the mounts that the embedder's code supplies, and `lazy` the in-memory files
@@ -40,6 +40,7 @@ mod namespace;
 mod observed;
 mod open;
 mod outside;
+mod paged;
 mod path;
 mod proc;
 mod provided;

@@ -38,7 +38,8 @@ impl Tree {
 
     fn first_name_in(&self, dir: Ino) -> Option<Box<[u8]>> {
         let directory = self.get(dir).ok()?.directory().ok()?;
-        directory.entries.keys().next().cloned()
+        let (name, _) = directory.list().next()?.ok()?;
+        Some(name.into())
     }
 }
 
@@ -67,7 +68,7 @@ impl Process {
         let Some(Ok(directory)) = mirror.map(Inode::directory) else {
             return Vec::new();
         };
-        let entries = directory.entries.iter();
+        let entries = directory.list().flatten();
         let pipes = entries.filter(|(_, entry)| tree.is_pipe(entry.ino));
         let describe = |name: &[u8]| DirEntry {
             name: name.to_vec(),

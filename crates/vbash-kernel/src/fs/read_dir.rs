@@ -63,16 +63,17 @@ impl Process {
         // A clone, because other processes may change the tree at any tick.
         let tree = self.kernel.vfs.tree.borrow().clone();
         // Twice the names, since `rm *` holds them as words and as arguments.
-        let names = tree.get(ino)?.directory()?.entries.keys();
-        budget::allow_listing(names.map(|name| 2 * (ENTRY_BYTES + name.len())).sum());
+        let names = tree.get(ino)?.directory()?.list().flatten();
+        budget::allow_listing(names.map(|(name, _)| 2 * (ENTRY_BYTES + name.len())).sum());
         let dir_inode = tree.get(ino)?;
         let directory = dir_inode.directory()?;
         dir_inode.require(Permission::Read)?;
-        for (name, entry) in &directory.entries {
+        for found in directory.list() {
+            let (name, entry) = found?;
             let inode = tree.get(entry.ino)?;
             // `/usr` starts unlisted, and shows once it holds more than `bin`.
             let is_shown = entry.is_listed
-                || inode.directory().is_ok_and(|usr| usr.entries.size() > 1) && **name == *b"usr";
+                || inode.directory().is_ok_and(|usr| usr.entries.len() > 1) && name == b"usr";
             if is_shown {
                 add(DirEntry {
                     name: name.to_vec(),

@@ -87,7 +87,8 @@ impl Tree {
     }
 
     pub(super) fn child(&self, dir: Ino, name: &[u8]) -> Option<(Ino, Kind)> {
-        let ino = self.get(dir).ok()?.directory().ok()?.entries.get(name)?.ino;
+        let entries = &self.get(dir).ok()?.directory().ok()?.entries;
+        let ino = entries.get(name).ok()??.ino;
         Some((ino, self.get(ino).ok()?.kind()))
     }
 

@@ -504,7 +504,7 @@ impl Walk<'_> {
         let tree = self.process.kernel.vfs.tree.borrow();
         let directory = tree.get(dir)?.directory()?;
         // A stored entry hides a generated one of the same name.
-        if let Some(entry) = directory.entries.get(name) {
+        if let Some(entry) = directory.entries.get(name)? {
             let kind = tree.get(entry.ino)?.kind();
             return Ok(Some(Node::Memory(entry.ino, kind)));
         }

@@ -128,7 +128,7 @@ impl Process {
         let mut tree = self.kernel.vfs.tree.borrow_mut();
         let new = tree.edit(from, self.now(), |content| Ok(mem::take(content)))?;
         tree.edit(to, self.now(), |content| {
-            content.set_len(0);
+            content.set_len(0)?;
             *content = new;
             Ok(())
         })

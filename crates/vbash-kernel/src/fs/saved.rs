@@ -29,6 +29,11 @@ pub(crate) struct SavedTree<'a> {
 struct SavedInode<'a> {
     #[serde(borrow)]
     body: SavedBody<'a>,
+    attributes: SavedAttributes,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedAttributes {
     mode: u32,
     /// Whether the user owns it, rather than root.
     is_users: bool,
@@ -67,18 +72,11 @@ impl Tree {
         // A breadth-first walk. An inode's position in this queue is its position in `inodes`.
         let mut queue = vec![ROOT];
         let mut positions: HashMap<Ino, u64> = HashMap::default();
-        let output_folder = self.output_folder();
         while let Some(&ino) = queue.get(inodes.len()) {
             let inode = self.get(ino)?;
             if let Body::Directory(directory) = &inode.body {
-                for (name, entry) in &directory.entries {
-                    // A session would write the model's long outputs again after every call.
-                    if Some(ino) == output_folder
-                        && BashTool::is_output_file(name)
-                        && self.get(entry.ino)?.kind() == Kind::File
-                    {
-                        continue;
-                    }
+                for found in directory.list() {
+                    let (name, entry) = found?;
                     // A file with several names is saved once.
                     if let hash_map::Entry::Vacant(slot) = positions.entry(entry.ino) {
                         slot.insert(queue.len() as u64);
@@ -97,9 +95,25 @@ impl Tree {
         Ok(SavedTree { inodes, names })
     }
 
-    fn output_folder(&self) -> Option<Ino> {
+    /// Removes the model's long outputs, which are not saved.
+    pub(crate) fn remove_long_outputs(&mut self) -> Result<()> {
         let mut names = BashTool::OUTPUT_FOLDER.split('/').skip(1);
-        names.try_fold(ROOT, |dir, name| Some(self.child(dir, name.as_bytes())?.0))
+        let folder = names.try_fold(ROOT, |dir, name| Some(self.child(dir, name.as_bytes())?.0));
+        let Some(folder) = folder else {
+            return Ok(());
+        };
+        let before = self.get(folder)?.clone();
+        let Body::Directory(directory) = &before.body else {
+            return Ok(());
+        };
+        for found in directory.list() {
+            let (name, entry) = found?;
+            if BashTool::is_output_file(name) && self.get(entry.ino)?.kind() == Kind::File {
+                self.unlink(folder, name, before.modified)?;
+                self.free_if_unlinked(entry.ino);
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn restore(saved: &SavedTree<'_>) -> Result<Self> {
@@ -121,7 +135,7 @@ impl Tree {
         }
         // The times come last, because adding a name changes them.
         for (ino, inode) in (ROOT..).zip(&saved.inodes) {
-            inode.restore_times(tree.get_mut(ino)?)?;
+            inode.attributes.restore_times(tree.get_mut(ino)?)?;
             tree.free_if_unlinked(ino);
         }
         Ok(tree)
@@ -142,7 +156,7 @@ impl Tree {
         if !is_valid_name(name) || is_second_parent || !is_reachable(parent) {
             return Err(Error::new("bad name"));
         }
-        if parent.directory()?.entries.contains_key(name) {
+        if parent.directory()?.entries.get(name)?.is_some() {
             return Err(Error::new("bad name"));
         }
         let entry = Entry {
@@ -160,8 +174,10 @@ impl<'a> SavedInode<'a> {
                 len: content.len(),
                 pieces: content
                     .pieces()
-                    .map(|(offset, bytes)| (offset, serde_bytes::Bytes::new(bytes)))
-                    .collect(),
+                    .map(|piece| {
+                        piece.map(|(offset, bytes)| (offset, serde_bytes::Bytes::new(bytes)))
+                    })
+                    .collect::<Result<_>>()?,
             },
             Body::Lazy(_) => return Err(Error::new("a file has not been loaded")),
             Body::Directory(directory) => SavedBody::Directory(directory.role),
@@ -169,14 +185,8 @@ impl<'a> SavedInode<'a> {
             Body::Fifo => SavedBody::Fifo,
             Body::Device(device) => SavedBody::Device(device.minor()),
         };
-        let times = [inode.accessed, inode.modified, inode.changed, inode.created];
-        let times = times.map(|time| (time.as_second(), time.subsec_nanosecond()));
-        Ok(Self {
-            body,
-            mode: inode.mode,
-            is_users: inode.owner == USER_ID,
-            times,
-        })
+        let attributes = SavedAttributes::of(inode);
+        Ok(Self { body, attributes })
     }
 
     fn restore(&self) -> Result<Inode> {
@@ -186,9 +196,7 @@ impl<'a> SavedInode<'a> {
                 role,
                 ..Directory::default()
             }),
-            SavedBody::Symlink(target) if (1..MAX_PATH).contains(&target.len()) => {
-                Body::Symlink(target[..].into())
-            }
+            SavedBody::Symlink(target) if is_valid_link(target) => Body::Symlink(target[..].into()),
             SavedBody::Symlink(_) => return Err(Error::new("it holds an impossible link")),
             SavedBody::Fifo => Body::Fifo,
             &SavedBody::Device(minor) => match Device::from_minor(minor) {
@@ -196,14 +204,30 @@ impl<'a> SavedInode<'a> {
                 None => return Err(Error::new("it holds an unknown device")),
             },
         };
-        let owner = if self.is_users { USER_ID } else { 0 };
-        Ok(Inode {
-            owner,
-            ..Inode::new(body, self.mode & 0o7777, Timestamp::UNIX_EPOCH)
-        })
+        Ok(self.attributes.inode_with(body))
+    }
+}
+
+impl SavedAttributes {
+    pub(super) fn of(inode: &Inode) -> Self {
+        let times = [inode.accessed, inode.modified, inode.changed, inode.created];
+        Self {
+            mode: inode.mode,
+            is_users: inode.owner == USER_ID,
+            times: times.map(|time| (time.as_second(), time.subsec_nanosecond())),
+        }
     }
 
-    fn restore_times(&self, inode: &mut Inode) -> Result<()> {
+    /// It has no name and no times yet.
+    pub(super) fn inode_with(&self, body: Body) -> Inode {
+        let owner = if self.is_users { USER_ID } else { 0 };
+        Inode {
+            owner,
+            ..Inode::new(body, self.mode & 0o7777, Timestamp::UNIX_EPOCH)
+        }
+    }
+
+    pub(super) fn restore_times(&self, inode: &mut Inode) -> Result<()> {
         let slots = [
             &mut inode.accessed,
             &mut inode.modified,
@@ -218,7 +242,11 @@ impl<'a> SavedInode<'a> {
     }
 }
 
-fn is_valid_name(name: &[u8]) -> bool {
+pub(super) fn is_valid_link(target: &[u8]) -> bool {
+    (1..MAX_PATH).contains(&target.len())
+}
+
+pub(super) fn is_valid_name(name: &[u8]) -> bool {
     let is_reserved = matches!(name, b"" | b"." | b"..");
     !is_reserved && name.len() <= MAX_NAME && !name.contains(&b'/') && !name.contains(&0)
 }
@@ -236,6 +264,6 @@ fn restore_content(len: u64, pieces: &[(u64, &serde_bytes::Bytes)]) -> Result<Co
     for &(offset, bytes) in pieces {
         content.write_at(offset, bytes)?;
     }
-    content.set_len(len);
+    content.set_len(len)?;
     Ok(content)
 }

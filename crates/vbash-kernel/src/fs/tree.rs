@@ -1,11 +1,12 @@
 //! The in-memory inodes, and the names that link them. The maps are persistent, so a clone shares
-//! everything until it is changed.
+//! everything until it is changed. Those of a session are read on demand, which may fail.
 
 use jiff::Timestamp;
-use rpds::HashTrieMapSync;
+use sandbox_overlay::pages::PagedMap;
 
 use super::content::Content;
 use super::inode::{Body, Directory, Entry, Ino, Inode};
+use super::paged::Name;
 use super::{Kind, Metadata};
 use crate::budget::{self, ChargeKind};
 use crate::{Errno, Result};
@@ -20,21 +21,15 @@ pub(super) const ENTRY_BYTES: usize = 160;
 /// The in-memory filesystem. Every entry names an inode of this tree, and link counts agree with
 /// the entries. `bytes` is the charge for all inodes and names. Permissions are the caller's to
 /// check.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Tree {
-    pub(super) inodes: HashTrieMapSync<Ino, Inode, foldhash::fast::FixedState>,
-    last_ino: Ino,
+    pub(super) inodes: PagedMap<Ino, Inode>,
+    pub(super) last_ino: Ino,
     pub(super) bytes: usize,
-}
-
-impl Default for Tree {
-    fn default() -> Self {
-        Self {
-            inodes: HashTrieMapSync::new_with_hasher_and_ptr_kind(Default::default()),
-            last_ino: 0,
-            bytes: 0,
-        }
-    }
+    /// Every inode that is lazy is among these.
+    pub(super) lazy_files: PagedMap<Ino, ()>,
+    /// Whether damage to a session has cut a change of names in half. It must then not be saved.
+    pub(super) has_lost_a_name: bool,
 }
 
 impl Tree {
@@ -44,11 +39,11 @@ impl Tree {
     }
 
     pub(super) fn get(&self, ino: Ino) -> Result<&Inode> {
-        Ok(self.inodes.get(&ino).ok_or(Errno::NotFound)?)
+        Ok(self.inodes.get(&ino)?.ok_or(Errno::NotFound)?)
     }
 
     pub(super) fn get_mut(&mut self, ino: Ino) -> Result<&mut Inode> {
-        Ok(self.inodes.get_mut(&ino).ok_or(Errno::NotFound)?)
+        Ok(self.inodes.get_mut(&ino)?.ok_or(Errno::NotFound)?)
     }
 
     pub(super) fn metadata(&self, ino: Ino) -> Result<Metadata> {
@@ -56,7 +51,12 @@ impl Tree {
         let (size, blocks) = match &inode.body {
             Body::File(content) => (content.len(), content.blocks()),
             // As on tmpfs: 20 bytes for each entry, `.` and `..` included.
-            Body::Directory(directory) => (40 + 20 * directory.entries.size() as u64, 0),
+            Body::Directory(directory) => (
+                (directory.entries.len() as u64)
+                    .saturating_add(2)
+                    .saturating_mul(20),
+                0,
+            ),
             Body::Symlink(target) => (target.len() as u64, 0),
             Body::Fifo | Body::Device(_) => (0, 0),
             // Whoever shows a size loads the file first.
@@ -106,7 +106,7 @@ impl Tree {
             0o6000
         };
         inode.mode &= !set_ids;
-        self.bytes = self.bytes + after - before;
+        self.bytes = (self.bytes + after).saturating_sub(before);
         Ok(result)
     }
 
@@ -155,21 +155,25 @@ impl Tree {
 
     /// Frees an inode that has no name left. The caller knows that it is not open.
     pub(super) fn free_if_unlinked(&mut self, ino: Ino) {
-        if let Some(inode) = self.inodes.get(&ino)
+        if let Ok(inode) = self.get(ino)
             && inode.is_unlinked()
         {
             let bytes = inode.charged_bytes();
             budget::release(bytes);
-            self.bytes -= bytes;
-            self.inodes.remove_mut(&ino);
+            self.bytes = self.bytes.saturating_sub(bytes);
+            // Its page has just been read.
+            self.inodes.remove(&ino).ok();
         }
     }
 
     /// Stores an inode that has no name yet. The caller has charged it.
     pub(super) fn allocate(&mut self, inode: Inode) -> Ino {
         self.last_ino += 1;
-        self.bytes += inode.charged_bytes();
-        self.inodes.insert_mut(self.last_ino, inode);
+        let bytes = inode.charged_bytes();
+        // If its page cannot be read, the first use of the inode fails too.
+        if self.inodes.insert(self.last_ino, inode).is_ok() {
+            self.bytes += bytes;
+        }
         self.last_ino
     }
 
@@ -182,7 +186,9 @@ impl Tree {
         now: Timestamp,
     ) -> Result<()> {
         let directory = self.update_links(dir, entry.ino, 1, now)?;
-        directory.entries.insert_mut(name.into(), entry);
+        let inserted = directory.entries.insert(Name(name.into()), entry);
+        self.has_lost_a_name |= inserted.is_err();
+        inserted?;
         self.bytes += ENTRY_BYTES + name.len();
         Ok(())
     }
@@ -190,10 +196,10 @@ impl Tree {
     /// Removes a name. The caller gives back its charge.
     fn detach(&mut self, dir: Ino, name: &[u8], now: Timestamp) -> Result<Ino> {
         let entries = &self.get(dir)?.directory()?.entries;
-        let ino = entries.get(name).ok_or(Errno::NotFound)?.ino;
+        let ino = entries.get(name)?.ok_or(Errno::NotFound)?.ino;
         let directory = self.update_links(dir, ino, -1, now)?;
-        directory.entries.remove_mut(name);
-        self.bytes -= ENTRY_BYTES + name.len();
+        directory.entries.remove(name)?;
+        self.bytes = self.bytes.saturating_sub(ENTRY_BYTES + name.len());
         Ok(ino)
     }
 

@@ -8,6 +8,7 @@ mod ignored;
 mod jobs;
 mod kept;
 mod listing;
+mod many;
 mod model;
 mod pipes;
 mod repositories;

@@ -19,7 +19,7 @@ fn opened(version: u8) -> String {
 
 #[test(needs = [system("git")])]
 fn every_version_is_applied() {
-    for version in [1, 2] {
+    for version in [1, 2, 3] {
         assert_prints_on(
             &["virtual"],
             &format!(
@@ -33,7 +33,7 @@ fn every_version_is_applied() {
 
 #[test(needs = [system("git")])]
 fn every_version_knows_what_the_sandbox_saw() {
-    for version in [1, 2] {
+    for version in [1, 2, 3] {
         assert_prints_on(
             &["virtual"],
             &format!("{} echo own > gone; refusals; show", opened(version)),
@@ -64,11 +64,11 @@ fn a_later_version_is_refused() {
     assert_prints_on(
         &["virtual"],
         &format!(
-            "{} echo sandbox changes 3 > ~/session/changes/version; changes apply; ls",
-            opened(2)
+            "{} echo sandbox changes 4 > ~/session/changes/version; changes apply; ls",
+            opened(3)
         ),
         &[
-            r#"sandbox: the changes in ~/session/changes have the format "sandbox changes 3", and this release reads "sandbox changes 2" and earlier"#,
+            r#"sandbox: the changes in ~/session/changes have the format "sandbox changes 4", and this release reads "sandbox changes 3" and earlier"#,
             "status 125",
             "file",
             "gone",

@@ -6,7 +6,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -15,7 +15,7 @@ use cap_fs_ext::{
 };
 use cap_std::fs::{Dir, DirEntry, Metadata, OpenOptions};
 use sandbox_overlay::copy::FileCopy;
-use sandbox_overlay::{Layer, marks};
+use sandbox_overlay::{Layer, WriteLog, marks};
 
 use super::host;
 use super::usage::{ENTRY_BYTES, disk_bytes};
@@ -34,6 +34,10 @@ pub(super) struct MergedDir {
     upper: OnceLock<Arc<Dir>>,
     /// Where a copy is made, before it is moved into `upper`.
     work: Arc<Dir>,
+    /// The host's path, whether or not the host has it.
+    path: PathBuf,
+    /// Every name that is changed must be noted there first, or the books may miss the change.
+    write_log: WriteLog,
 }
 
 /// Where a name really is.
@@ -54,7 +58,13 @@ impl MergedDir {
             lower: Some(lower),
             upper: upper.into(),
             work,
+            path: layer.host().into(),
+            write_log: layer.write_log().clone(),
         })
+    }
+
+    fn note_write(&self, name: &OsStr) {
+        self.write_log.note(self.path.join(name));
     }
 
     /// The device of the host's folder.
@@ -145,6 +155,8 @@ impl MergedDir {
             lower,
             upper,
             work: self.work.clone(),
+            path: self.path.join(name),
+            write_log: self.write_log.clone(),
         })
     }
 
@@ -189,6 +201,7 @@ impl MergedDir {
         if host(self.find(name))?.is_some() {
             return Err(Errno::Exists.into());
         }
+        self.note_write(name);
         let upper = host(self.ensure_upper())?;
         // The name was not found, so all that can be in its way is a whiteout.
         let was_deleted = upper.remove_file(name).is_ok();
@@ -217,6 +230,7 @@ impl MergedDir {
     /// content.
     pub(super) fn copy_up(&self, name: &OsStr, keeps_content: bool) -> Result<Arc<Dir>> {
         let found = self.existing(name)?;
+        self.note_write(name);
         if found.is_upper {
             return Ok(found.dir);
         }
@@ -240,6 +254,7 @@ impl MergedDir {
     }
 
     pub(super) fn remove_file(&self, name: &OsStr) -> Result<()> {
+        self.note_write(name);
         let upper = host(self.ensure_upper())?;
         if self.existing(name)?.is_upper {
             host(upper.remove_file_or_symlink(name))?;
@@ -250,6 +265,7 @@ impl MergedDir {
     pub(super) fn remove_dir(self: &Arc<Self>, name: &OsStr) -> Result<()> {
         // The first entry, if there is one, ends the listing with this error.
         self.open_dir(name)?.list(|_| Err(Errno::NotEmpty.into()))?;
+        self.note_write(name);
         let upper = host(self.ensure_upper())?;
         if self.existing(name)?.is_upper {
             // It holds only whiteouts.
@@ -278,6 +294,7 @@ impl MergedDir {
             return Err(Errno::CrossDevice.into());
         }
         let upper = self.copy_up(name, true)?;
+        to.note_write(new_name);
         if is_dir {
             // A rename cannot put a folder over a whiteout, or over a folder that holds some. So
             // the name is freed first.

@@ -215,10 +215,10 @@ impl Process {
         // A clone, because other processes may change the tree at any tick.
         let tree = self.kernel.vfs.tree.borrow().clone();
         let mut path: Vec<&[u8]> = vec![b""];
-        let mut levels = vec![tree.get(ROOT)?.directory()?.entries.iter()];
+        let mut levels = vec![tree.get(ROOT)?.directory()?.list()];
         while let Some(level) = levels.last_mut() {
             tick()?;
-            let Some((name, entry)) = level.next() else {
+            let Some((name, entry)) = level.next().transpose()? else {
                 levels.pop();
                 path.pop();
                 continue;
@@ -229,7 +229,7 @@ impl Process {
             }
             if let Body::Directory(directory) = &tree.get(entry.ino)?.body {
                 path.push(name);
-                levels.push(directory.entries.iter());
+                levels.push(directory.list());
             }
         }
         Ok(None)
