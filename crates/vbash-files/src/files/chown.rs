@@ -22,7 +22,8 @@ pub(super) static CHGRP: Tool<Settings> = Tool::new(
     "chgrp",
     "[OPTION]... GROUP FILE...",
     "Change the group of files",
-    OPTIONS.split_at(1).1,
+    // All but `--from`.
+    || OPTIONS().split_off(1),
     run,
 )
 .notes(NOTES);

@@ -24,7 +24,6 @@
 //! - `guard` masks the host's secrets, and protects what the host would run.
 
 mod attributes;
-mod batch;
 mod content;
 mod copy_back;
 mod guard;

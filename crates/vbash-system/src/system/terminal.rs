@@ -47,7 +47,7 @@ pub(super) static CLEAR: Tool<Settings> = Tool::new(
     "clear",
     "[OPTION]...",
     "Clear the terminal",
-    OPTIONS.split_at(2).0,
+    || OPTIONS().into_iter().take(2).collect(),
     |cx, settings, operands| {
         expect_operands(&operands, 0, 0)?;
         let terminal = Terminal::named(cx, &settings)?

@@ -57,7 +57,7 @@ pub static CHECK_MAILMAP: Row<Settings> = Row::new(
     "git check-mailmap",
     "[--stdin] 'NAME <ADDRESS>'...",
     "Show people's proper names",
-    &[&[STDIN]],
+    &[opt_table![STDIN]],
     people,
 );
 pub static CHECK_REF_FORMAT: Row<Settings> = Row::anywhere(
