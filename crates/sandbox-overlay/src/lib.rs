@@ -19,6 +19,7 @@ mod change;
 mod changes;
 pub mod copy;
 mod discard;
+mod disk_waits;
 mod git;
 mod guarded;
 mod jobs;

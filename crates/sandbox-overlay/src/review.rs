@@ -76,7 +76,7 @@ fn read_all<'a>(
     selection: Selection<'a>,
 ) -> Result<(Vec<Review>, Vec<&'a Path>)> {
     let Selection { paths, has_ignored } = selection;
-    let mut unknown = paths.to_vec();
+    let mut is_known = vec![false; paths.len()];
     let mut reviews = Vec::new();
     for layer in layers {
         if layer.is_detached() {
@@ -92,13 +92,12 @@ fn read_all<'a>(
         if paths.is_empty() {
             review.choose_within(Path::new(""), has_ignored);
         }
-        for path in paths {
-            if review.choose(path, &prefix, has_ignored) {
-                unknown.retain(|other| other != path);
-            }
+        for (path, is_known) in paths.iter().zip(&mut is_known) {
+            *is_known |= review.choose(path, &prefix, has_ignored);
         }
     }
-    Ok((reviews, unknown))
+    let unknown = paths.iter().zip(is_known).filter(|(_, is_known)| !is_known);
+    Ok((reviews, unknown.map(|(path, _)| *path).collect()))
 }
 
 /// What the user sees before a layer's paths.

@@ -10,6 +10,7 @@ use cap_std::fs::{Dir, Metadata, OpenOptions};
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
+use crate::disk_waits::Freeing;
 use crate::marks;
 
 /// The order of its variants is part of the stored format.
@@ -289,13 +290,16 @@ pub(crate) fn remove_tree(dir: &Dir, name: &OsStr) -> io::Result<()> {
 /// lies too deep is moved up to `top`.
 fn empty_folder(folder: &Dir, top: &Dir, depth: usize, lifted: &mut u64) -> io::Result<()> {
     const DEEPEST: usize = 32;
+    let mut freeing = Freeing::default();
     for entry in folder.entries()? {
         let entry = entry?;
         let name = entry.file_name();
         if !is_folder(&entry)? {
+            freeing.hold(folder, &name);
             folder.remove_file_or_symlink(&name)?;
             continue;
         }
+        freeing.finish();
         set_mode(folder, &name, 0o700)?;
         if depth < DEEPEST {
             empty_folder(&folder.open_dir_nofollow(&name)?, top, depth + 1, lifted)?;

@@ -38,7 +38,10 @@ fn a_call_appends_only_what_it_changed() {
         assert!(after[40..].starts_with(&before[40..]), "{script}");
         assert!(after.len() - before.len() < most, "{script}");
     }
-    let shown = run(folder, "echo $x; cat d/{1,500,moved}; ls d | wc -l; tail -2 big");
+    let shown = run(
+        folder,
+        "echo $x; cat d/{1,500,moved}; ls d | wc -l; tail -2 big",
+    );
     assert_eq!(
         shown.printed(),
         "kept\nfile 1\nnew\nfile 3\n999\n200000\nend\n"
@@ -88,7 +91,8 @@ fn a_damaged_file_gives_an_error_and_spares_the_others() {
     assert_eq!((&*healed.stdout, &*healed.stderr), ("kept\n999\n", ""));
 
     fs::write(state(folder), &bytes[..bytes.len() / 2]).unwrap();
-    run(folder, "echo ran").assert_refused("virtual.state: the snapshot is damaged: it is cut short");
+    run(folder, "echo ran")
+        .assert_refused("virtual.state: the snapshot is damaged: it is cut short");
 }
 
 #[test]

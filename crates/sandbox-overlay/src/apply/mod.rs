@@ -21,6 +21,7 @@ use self::staging::Staging;
 pub(crate) use self::staging::remove_left_over;
 use crate::Applied;
 use crate::change::Change;
+use crate::disk_waits::Freeing;
 use crate::git::{self, Role};
 use crate::protected::Protected;
 use crate::review::Review;
@@ -89,9 +90,11 @@ fn apply_layer<'a>(
     if written.len() == review.changes.len() {
         return review.layer.clear();
     }
+    let mut freeing = Freeing::default();
     for index in written {
-        forget(&mut review, index)?;
+        forget(&mut review, index, &mut freeing)?;
     }
+    drop(freeing);
     review.finish()
 }
 
@@ -174,9 +177,12 @@ fn keep_commits_with_their_files(review: &Review, ties: &Ties, outcomes: &mut Ou
 }
 
 /// Lets the overlay follow the host where a change was applied.
-fn forget(review: &mut Review, index: usize) -> Result<()> {
+fn forget(review: &mut Review, index: usize, freeing: &mut Freeing) -> Result<()> {
     let Change { path, new, .. } = &review.changes[index];
     if new.is_some_and(Shape::has_content) {
+        if let Ok((dir, name)) = review.sides.upper.place(path) {
+            freeing.hold(&dir, name);
+        }
         review.sides.remove_upper(path).map_err(failure(path))?;
     }
     review.baseline.forget(path);

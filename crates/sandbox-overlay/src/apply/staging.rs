@@ -4,8 +4,10 @@
 //! right filesystem, and gets the group and the default ACL that a new file there would.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use cap_fs_ext::{DirExt, SystemTimeSpec};
@@ -17,6 +19,7 @@ use super::steps::closed_parent;
 use crate::Layer;
 use crate::change::{self, Change};
 use crate::copy::FileCopy;
+use crate::disk_waits::{self, BATCH};
 use crate::jobs::Staged;
 use crate::marks;
 use crate::reserve::is_full;
@@ -38,6 +41,8 @@ pub(super) struct Staging<'a> {
     writable: BTreeSet<PathBuf>,
     /// The positions of the staged files, by when commands wrote them.
     files_by_time: BTreeMap<SystemTime, Vec<usize>>,
+    /// The staged files that must still reach the disk, each with its position.
+    unsynced: Vec<(usize, File)>,
 }
 
 impl<'a> Staging<'a> {
@@ -53,6 +58,7 @@ impl<'a> Staging<'a> {
             used: BTreeSet::new(),
             writable: BTreeSet::new(),
             files_by_time: BTreeMap::new(),
+            unsynced: Vec::new(),
         })
     }
 
@@ -76,8 +82,28 @@ impl<'a> Staging<'a> {
             if let Err(error) = staged {
                 outcomes.refuse(index, error);
             }
+            if self.unsynced.len() == BATCH {
+                self.sync(outcomes);
+            }
         }
+        self.sync(outcomes);
         self.set_times(outcomes);
+    }
+
+    fn sync(&mut self, outcomes: &mut Outcomes<'_>) {
+        let files = std::mem::take(&mut self.unsynced);
+        let results = Vec::from_iter(files.iter().map(|_| OnceLock::new()));
+        disk_waits::for_each(
+            files.iter().zip(&results).collect(),
+            |((_, file), result)| {
+                result.get_or_init(|| file.sync_data());
+            },
+        );
+        for ((index, _), result) in files.iter().zip(&results) {
+            if let Some(Err(error)) = result.get() {
+                outcomes.refuse(*index, error);
+            }
+        }
     }
 
     /// The files are new to the host, so that it builds again from them. But they keep their order,
@@ -147,21 +173,25 @@ impl<'a> Staging<'a> {
                 marks::create_link(&dir, name.as_ref(), &upper.read_link_contents(own_name)?)
             }
             Kind::File | Kind::Special => {
-                let written = self.stage_file(change, source, &dir, &name)?;
+                let (file, written) = self.stage_file(change, source, &dir, &name)?;
+                // Old content must not be lost to a power cut. A new file has none, and builds make thousands.
+                if change.old.is_some() || source.is_some() {
+                    self.unsynced.push((index, file));
+                }
                 self.files_by_time.entry(written).or_default().push(index);
                 Ok(())
             }
         }
     }
 
-    /// Tells when commands wrote it.
+    /// Gives the copy, and tells when commands wrote the file.
     fn stage_file(
         &self,
         change: &Change,
         source: Option<&Change>,
         dir: &Dir,
         name: &str,
-    ) -> io::Result<SystemTime> {
+    ) -> io::Result<(File, SystemTime)> {
         let sides = &self.review.sides;
         let mut options = OpenOptions::new();
         options.write(true).create_new(true);
@@ -181,11 +211,7 @@ impl<'a> Staging<'a> {
         }
         attributes::copy_own(&content, &file)?;
         set_mode(dir, name.as_ref(), change.new.map_or(0, |new| new.mode))?;
-        // Old content must not be lost to a power cut. A new file has none, and builds make thousands.
-        if change.old.is_some() || source.is_some() {
-            file.sync_data()?;
-        }
-        content.metadata()?.modified()
+        Ok((file, content.metadata()?.modified()?))
     }
 
     /// The nearest folder above a change that the host has.

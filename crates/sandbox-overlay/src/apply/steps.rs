@@ -10,6 +10,7 @@ use super::CONFLICT;
 use super::outcomes::Outcomes;
 use super::staging::Staging;
 use crate::change::{self, Change};
+use crate::disk_waits::Freeing;
 use crate::git::{self, Role};
 use crate::marks;
 use crate::review::Review;
@@ -22,21 +23,24 @@ pub(super) fn take(review: &Review, staging: &Staging<'_>, outcomes: &mut Outcom
     let mut writes = outcomes.pending();
     writes.retain(|&index| changes[index].new.is_some());
     writes.sort_by_key(|&index| turn(&changes[index]));
+    let mut freeing = Freeing::default();
     for index in writes {
         let change = &changes[index];
         if change.removes_folder() && outcomes.is_pending(index) {
             let within = change::range(changes, &change.path).skip(1);
+            freeing.finish();
             delete(review, within.rev(), outcomes);
         }
         if !outcomes.is_pending(index) {
             continue;
         }
-        match write(sides, change, staging, index) {
+        match write(sides, change, staging, index, &mut freeing) {
             Ok(()) if change.is_folder() => {}
             Ok(()) => outcomes.set_written(index),
             Err(error) => outcomes.refuse(index, error),
         }
     }
+    drop(freeing);
     delete(review, (0..changes.len()).rev(), outcomes);
 
     // A folder gets its mode last, since that may forbid writing in it. Dropping tries again.
@@ -87,12 +91,14 @@ fn check_as_listed(sides: &Sides, change: &Change) -> io::Result<()> {
 }
 
 fn delete(review: &Review, positions: impl Iterator<Item = usize>, outcomes: &mut Outcomes<'_>) {
+    let mut freeing = Freeing::default();
     for index in positions {
         let change = &review.changes[index];
         if change.new.is_some() || !outcomes.is_pending(index) {
             continue;
         }
-        match open_parent(review, change).and_then(|()| remove(&review.sides, change)) {
+        match open_parent(review, change).and_then(|()| remove(&review.sides, change, &mut freeing))
+        {
             Ok(()) => outcomes.set_written(index),
             Err(error) => outcomes.refuse(index, error),
         }
@@ -115,17 +121,25 @@ fn open_parent(review: &Review, change: &Change) -> io::Result<()> {
     set_mode(&dir, name, parent.old.map_or(0, |old| old.mode) | 0o700)
 }
 
-fn remove(sides: &Sides, change: &Change) -> io::Result<()> {
+fn remove(sides: &Sides, change: &Change, freeing: &mut Freeing) -> io::Result<()> {
     check_as_listed(sides, change)?;
     let (dir, name) = sides.host.place(&change.path)?;
     if change.old.is_some_and(Shape::is_folder) {
+        freeing.finish();
         dir.remove_dir(name)
     } else {
+        freeing.hold(&dir, name);
         dir.remove_file_or_symlink(name)
     }
 }
 
-fn write(sides: &Sides, change: &Change, staging: &Staging<'_>, index: usize) -> io::Result<()> {
+fn write(
+    sides: &Sides,
+    change: &Change,
+    staging: &Staging<'_>,
+    index: usize,
+    freeing: &mut Freeing,
+) -> io::Result<()> {
     if change.is_folder() && !change.makes_folder() {
         return Ok(());
     }
@@ -133,11 +147,12 @@ fn write(sides: &Sides, change: &Change, staging: &Staging<'_>, index: usize) ->
     let (dir, name) = sides.host.place(&change.path)?;
     if change.old.is_some() {
         if !change.makes_folder() && !change.removes_folder() {
+            freeing.hold(&dir, name);
             check_as_listed(sides, change)?;
             return waiting.rename(staged, &dir, name);
         }
         // A rename cannot put a file in a folder's place, or the reverse.
-        remove(sides, change)?;
+        remove(sides, change, freeing)?;
     }
     match rename_to_free_name(&waiting, &staged, &dir, name) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(io::Error::other(CONFLICT)),

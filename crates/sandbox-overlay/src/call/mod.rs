@@ -163,12 +163,13 @@ impl Layer {
             return self.save_as_recorded(&mut baseline);
         };
 
+        let mut baseline = self.baseline()?;
         let scope = match logged {
             // Another call may have come and gone since ours has ended.
             Some((since, written)) if since == started && self.dir().exists(LOGGED) => {
                 written.scope_in(self.host())
             }
-            _ => watch.changes_since(&self.upper(), started),
+            _ => watch.changes_since(started, &self.upper(), &baseline),
         };
         if scope.is_empty() {
             return if is_idle {
@@ -177,7 +178,6 @@ impl Layer {
                 Ok(())
             };
         }
-        let mut baseline = self.baseline()?;
         if !self.dir().exists(RECORDED) {
             record::record(
                 &sides,

@@ -51,6 +51,12 @@ impl Scope {
         self.add_way_to(folder);
     }
 
+    /// Adds the folder itself, and none of its names.
+    pub(super) fn add_folder(&mut self, folder: &Path) {
+        self.folders.entry(folder.into()).or_default();
+        self.add_way_to(folder);
+    }
+
     fn add_way_to(&mut self, mut path: &Path) {
         while let Some((parent, name)) = path.parent().zip(path.file_name()) {
             let names = self.folders.entry(parent.into()).or_default();

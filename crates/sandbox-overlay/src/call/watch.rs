@@ -6,7 +6,7 @@
 //!
 //! The file is only a cache. Without it, the whole overlay is looked at.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::{MAIN_SEPARATOR, Path};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -16,7 +16,7 @@ use cap_std::fs::{Dir, Metadata};
 use serde::{Deserialize, Serialize};
 
 use super::scope::Scope;
-use crate::baseline::key;
+use crate::baseline::{Baseline, key};
 use crate::side::remove_tree;
 use crate::stamp::{Stamp, Time};
 
@@ -141,20 +141,57 @@ impl Watch {
     }
 
     /// Where the folder `upper` may have changed since `started`.
-    pub(super) fn changes_since(&self, upper: &Path, started: Time) -> Scope {
+    pub(super) fn changes_since(&self, started: Time, upper: &Path, baseline: &Baseline) -> Scope {
         let mut scope = Scope::default();
         for (path, &mark) in &self.marks {
             let path = path.to_path_lossy();
-            let is_old = |stamp: &Stamp| stamp.changed != started && !stamp.is_after(started);
-            match (mark, stamp_at(&upper.join(&path)).filter(is_old)) {
-                (Mark::Folder { upper_inode, .. }, Some(old)) if old.inode == upper_inode => {}
-                (Mark::Folder { .. }, _) => scope.add_names_in(&path),
-                (_, Some(_)) => {}
-                (_, None) => scope.add_tree(&path),
+            let found = stamp_at(&upper.join(&path));
+            let is_kept = found.is_some_and(|stamp| is_before(stamp, started));
+            let Mark::Folder { upper_inode, .. } = mark else {
+                if !is_kept {
+                    scope.add_tree(&path);
+                }
+                continue;
+            };
+            if found.is_none_or(|stamp| stamp.inode != upper_inode) {
+                scope.add_names_in(&path);
+            } else if !is_kept {
+                let added = self.add_changed_names(&mut scope, started, upper, &path, baseline);
+                added.unwrap_or_else(|_| scope.add_names_in(&path));
             }
         }
         scope
     }
+
+    fn add_changed_names(
+        &self,
+        scope: &mut Scope,
+        started: Time,
+        upper: &Path,
+        folder: &Path,
+        baseline: &Baseline,
+    ) -> io::Result<()> {
+        scope.add_folder(folder);
+        let mut names = HashSet::new();
+        for entry in upper.join(folder).read_dir()? {
+            let entry = entry?;
+            let stamp = Stamp::of(&Metadata::from_just_metadata(entry.metadata()?));
+            let name = entry.file_name();
+            // A folder that is watched has its own turn.
+            if !is_before(stamp, started) && !self.has_folder(&folder.join(&name)) {
+                scope.add_tree(&folder.join(&name));
+            }
+            names.insert(name.into_encoded_bytes());
+        }
+        for gone in baseline.other_names_in(folder, |name| names.contains(name)) {
+            scope.add_tree(&folder.join(gone));
+        }
+        Ok(())
+    }
+}
+
+fn is_before(stamp: Stamp, time: Time) -> bool {
+    stamp.changed != time && !stamp.is_after(time)
 }
 
 fn checksum_of(bytes: &[u8]) -> [u8; 4] {

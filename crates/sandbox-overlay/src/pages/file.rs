@@ -80,6 +80,15 @@ impl PageFile {
         Ok(bytes)
     }
 
+    /// The same for a page that stays in memory. To try a damaged one again and again costs nothing.
+    pub fn load(&self, address: Address) -> Result<Vec<u8>, Unreadable> {
+        let len = address.len.into();
+        self.spend(len)?;
+        self.read(address).inspect_err(|_| {
+            self.allowance.fetch_add(len, Ordering::Relaxed);
+        })
+    }
+
     pub fn spend(&self, bytes: u64) -> Result<(), Unreadable> {
         let order = Ordering::Relaxed;
         let mut left = self.allowance.load(order);

@@ -94,9 +94,8 @@ impl<'a> Decoder<'a> {
         address: Address,
         read: impl FnOnce(&mut Decoder<'_>) -> Result<T, Unreadable>,
     ) -> Result<T, Unreadable> {
-        file.spend(address.len.into())?;
         read(&mut Decoder {
-            rest: &file.read(address)?,
+            rest: &file.load(address)?,
             file,
             offset: address.offset,
         })
@@ -181,7 +180,12 @@ impl<T: Body> Page<T> {
 
     #[cold]
     fn load(&self) -> Result<&T, Unreadable> {
-        let value = T::load(&self.place().ok_or(Unreadable)?)?;
+        // Under the lock, so that it counts once however many threads want it.
+        let place = self.0.place.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(value) = self.0.value.get() {
+            return Ok(value);
+        }
+        let value = T::load(place.as_ref().ok_or(Unreadable)?)?;
         Ok(self.0.value.get_or_init(|| value))
     }
 
@@ -232,8 +236,7 @@ impl<T: Body> Page<T> {
 
 impl Body for Vec<u8> {
     fn load(place: &Place) -> Result<Self, Unreadable> {
-        place.file.spend(place.address.len.into())?;
-        place.file.read(place.address)
+        place.file.load(place.address)
     }
 
     fn store(page: &Page<Self>, writer: &mut Writer<'_>) -> io::Result<Address> {

@@ -77,12 +77,8 @@ fn it_behaves_as_an_ordered_map_across_saves() {
         for _ in 0..400 {
             let key = random.u64(..5000);
             if random.u8(..10) < removals {
-                let key = model.range(key..).next().map_or(key, |(key, _)| *key);
-                let key = if removals == 10 {
-                    model.keys().next().map_or(0, |key| *key)
-                } else {
-                    key
-                };
+                let present = model.range(key..).next().or(model.first_key_value());
+                let key = present.map_or(key, |(key, _)| *key);
                 let removed = map.remove(&key).unwrap();
                 assert_eq!(removed.is_some(), model.remove(&key).is_some());
             } else if let Some(blob) = map.get_mut(&key).unwrap() {

@@ -14,7 +14,7 @@ use crate::change::Change;
 use crate::git;
 use crate::review::Review;
 use crate::side::{BlobId, Shape, Side, blob_id};
-use crate::stamp::{self, Written};
+use crate::stamp;
 
 /// Of a larger file, the size and this much tell enough.
 const COMPARED_BYTES: u64 = 1 << 20;
@@ -64,30 +64,44 @@ fn moved_past_ignore_rules(
     destination: &Review,
     targets: &[usize],
 ) -> Vec<Rename> {
-    let mut deleted: HashMap<u64, Vec<usize>> = HashMap::new();
+    let mut deleted: HashMap<_, Vec<usize>> = HashMap::new();
     for &from in sources {
         let change = &origin.changes[from];
-        if let (Some(old), None) = (change.old, change.new) {
-            deleted.entry(old.size).or_default().push(from);
+        if let (Some(old), Some(written), None) = (change.old, change.written, change.new) {
+            deleted
+                .entry((old.size, written.time()))
+                .or_default()
+                .push(from);
         }
     }
+    let has_ignored_source = sources
+        .iter()
+        .any(|&from| origin.changes[from].is_ignored());
+    // Those of one size and time by content, once a target has that size and time.
+    let mut read: HashMap<_, HashMap<_, Vec<usize>>> = HashMap::new();
     let mut renames = Vec::new();
     for &to in targets {
         let target = &destination.changes[to];
-        let Some(same_size) = target.new.and_then(|new| deleted.get(&new.size)) else {
+        if deleted.is_empty() || !has_ignored_source && !target.is_ignored() {
             continue;
-        };
+        }
         let Ok(Some(found)) = destination.sides.upper.look_up(&target.path) else {
             continue;
         };
-        let is_source = |&&from: &&usize| {
-            let source = &origin.changes[from];
-            (source.is_ignored() || target.is_ignored())
-                && source.written.map(Written::time) == Some(stamp::modified(&found))
-                && start_of(&origin.sides.host, source, source.old)
-                    == start_of(&destination.sides.upper, target, target.new)
+        let key = (Shape::of(&found).size, stamp::modified(&found));
+        let Some(alike) = deleted.get(&key) else {
+            continue;
         };
-        if let Some(&from) = same_size.iter().find(is_source) {
+        let by_start = read
+            .entry(key)
+            .or_insert_with(|| group_by_start(origin, alike));
+        let start = start_of(&destination.sides.upper, target, target.new);
+        let mut same = by_start
+            .get(&fingerprint(target.new, &start))
+            .into_iter()
+            .flatten();
+        let is_source = |&&from: &&usize| origin.changes[from].is_ignored() || target.is_ignored();
+        if let Some(&from) = same.find(is_source) {
             renames.push(Rename {
                 from,
                 to,
@@ -96,6 +110,19 @@ fn moved_past_ignore_rules(
         }
     }
     renames
+}
+
+fn group_by_start(review: &Review, sources: &[usize]) -> HashMap<Option<BlobId>, Vec<usize>> {
+    let mut groups: HashMap<_, Vec<usize>> = HashMap::new();
+    for &from in sources {
+        let source = &review.changes[from];
+        let start = start_of(&review.sides.host, source, source.old);
+        groups
+            .entry(fingerprint(source.old, &start))
+            .or_default()
+            .push(from);
+    }
+    groups
 }
 
 fn by_content(

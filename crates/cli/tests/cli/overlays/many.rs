@@ -60,7 +60,9 @@ fn a_change_that_is_undone_follows_the_host_again() {
 fn a_damaged_watch_only_makes_a_call_look_at_everything() {
     assert_prints_on(
         &["virtual"],
-        &format!("{MANY} truncate -s -1 ~/session/changes/0/watch; echo host > same; call 'cat same'"),
+        &format!(
+            "{MANY} truncate -s -1 ~/session/changes/0/watch; echo host > same; call 'cat same'"
+        ),
         &["host"],
     );
 }
