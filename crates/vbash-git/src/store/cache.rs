@@ -1,9 +1,8 @@
-//! Caches that stay within a share of the memory budget.
+//! A cache that stays within a share of the memory budget.
 
 use std::cell::RefCell;
 use std::hash::Hash;
 
-use super::Object;
 use crate::prelude::*;
 
 const ENTRY_OVERHEAD: usize = 160;
@@ -76,42 +75,5 @@ impl<K: Hash + Eq + Copy, V: Clone> Cache<K, V> {
         young.bytes += bytes + ENTRY_OVERHEAD;
         young.items.insert(key, (value, bytes));
         Ok(())
-    }
-}
-
-/// The last few small objects from packs. A walk reads each commit and tree once more as the parent's,
-/// and this saves that search of the pack's index.
-pub struct Recent {
-    slots: RefCell<Buffer<Option<(Id, Object)>>>,
-    largest: usize,
-}
-
-impl Recent {
-    const SLOTS: usize = 64;
-
-    pub fn new() -> Result<Self> {
-        let mut slots = Buffer::new();
-        slots.resize(Self::SLOTS, None)?;
-        Ok(Self {
-            slots: RefCell::new(slots),
-            largest: (16 << 10).min(vbash_kernel::memory_left() / 64 / Self::SLOTS),
-        })
-    }
-
-    fn slot(id: Id) -> usize {
-        usize::from(id.first_byte()) % Self::SLOTS
-    }
-
-    pub fn get(&self, id: Id) -> Option<Object> {
-        match &self.slots.borrow()[Self::slot(id)] {
-            Some((known, object)) if *known == id => Some(object.clone()),
-            _ => None,
-        }
-    }
-
-    pub fn insert(&self, id: Id, object: &Object) {
-        if object.data.len() <= self.largest {
-            self.slots.borrow_mut()[Self::slot(id)] = Some((id, object.clone()));
-        }
     }
 }

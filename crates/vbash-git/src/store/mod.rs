@@ -11,7 +11,7 @@ mod zlib;
 
 use std::cell::{Cell, RefCell};
 
-use self::cache::{Cache, Recent};
+use self::cache::Cache;
 pub use self::incoming::Incoming;
 use self::pack::{Entry, Pack, Stored};
 pub use self::pack::{apply_delta, offset_varint};
@@ -42,7 +42,6 @@ pub struct Store<'a> {
     latest_pack: Cell<usize>,
     /// Entries by pack and offset, which are likely bases of the next deltas.
     unpacked: Cache<(usize, u64), Object>,
-    recent: Recent,
     /// The loose objects that were last read. A walk asks for most of them twice.
     loose: Cache<Id, Object>,
     loose_ids: RefCell<HashMap<u8, Rc<Buffer<Id>>>>,
@@ -76,7 +75,6 @@ impl<'a> Store<'a> {
             dirs,
             latest_pack: Cell::default(),
             unpacked: Cache::new(BASE_CACHE_BYTES),
-            recent: Recent::new()?,
             loose: Cache::new(LOOSE_CACHE_BYTES),
             loose_ids: RefCell::default(),
             inflater: RefCell::new(Inflater::new()),
@@ -136,13 +134,8 @@ impl<'a> Store<'a> {
         if let Some(draft) = self.drafts.borrow().0.get(&id) {
             return Ok(Some(draft.clone()));
         }
-        if let Some(object) = self.recent.get(id) {
-            return Ok(Some(object));
-        }
         if let Some((number, offset)) = self.find_packed(id)? {
-            let object = self.unpack(number, offset)?;
-            self.recent.insert(id, &object);
-            return Ok(Some(object));
+            return self.unpack(number, offset).map(Some);
         }
         if let Some(object) = self.loose.get(id)? {
             return Ok(Some(object));

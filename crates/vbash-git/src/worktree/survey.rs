@@ -49,9 +49,9 @@ impl Repo<'_> {
             None => vbash_kernel::Survey::default(),
         };
         let mut suspects = Buffer::new();
-        for position in 0..files.len() {
+        for (position, &path) in files.iter().enumerate() {
             if plan.test.is_some() && !found.has_passed(position) {
-                suspects.push((files[position], entries[position]))?;
+                suspects.push((path, entries[position]))?;
             }
         }
         Ok(Survey { suspects, found })
