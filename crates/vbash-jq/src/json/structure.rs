@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use vbash_kernel::{Buffer, or_unwind};
+
 use super::Demand;
 use super::items::Items;
 use super::reader::MAX_NESTING;
@@ -26,7 +28,7 @@ pub(super) struct Structure {
     pub(super) demand: Demand,
     /// How many bytes came before the present piece of text.
     pub(super) position: u64,
-    open: Vec<Frame>,
+    open: Buffer<Frame>,
     /// The latest value, until a separator tells where it belongs.
     pending: Option<Value>,
     /// Whether the pending value is a container whose events have been sent.
@@ -163,13 +165,13 @@ impl Structure {
             Container::Array(_) => demand.item(),
             Container::Object(_) => Demand::ALL,
         };
-        self.open.push(Frame {
+        or_unwind(self.open.push(Frame {
             container,
             demand,
             of_child,
             key: None,
             count: 0,
-        });
+        }));
         Ok(())
     }
 

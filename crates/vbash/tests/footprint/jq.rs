@@ -1,4 +1,4 @@
-//! jq on arrays whose values would not fit in the budget, so that their items stay text.
+//! jq under a small budget, above all on arrays whose values would not fit in it, so that their items stay text.
 
 use std::time::Duration;
 
@@ -13,11 +13,15 @@ const INPUT: &str = r#"
     { echo '['; sed '$!s/$/,/' lines; echo ']'; } > array
 "#;
 
-fn sandbox(memory: ByteSize) -> Vbash {
+fn empty_sandbox(memory: ByteSize) -> Vbash {
     let policy = Policy::new()
         .max_memory(memory)
         .timeout(Duration::from_secs(300));
-    let mut bash = Vbash::builder().policy(policy).build().unwrap();
+    Vbash::builder().policy(policy).build().unwrap()
+}
+
+fn sandbox(memory: ByteSize) -> Vbash {
+    let mut bash = empty_sandbox(memory);
     assert!(bash.exec(INPUT).unwrap().exit.success());
     bash
 }
@@ -58,4 +62,24 @@ fn its_items_are_built_and_charged_when_it_is_changed() {
     assert_eq!(output.exit, Exit::Limit(Resource::Memory));
     let output = sandbox(ByteSize::mib(32)).exec(script).unwrap();
     assert_eq!(output.stdout_text(), "[0,15000,15000]\n");
+}
+
+#[test]
+fn a_long_filter_is_charged_only_for_the_steps_that_it_keeps() {
+    let _turn = alone();
+    // `halt` cannot run directly, so each attempt on the rest of the pipeline fails.
+    let stages = r#"test("a") | tostring | "#.repeat(60);
+    let script = format!(r#"jq -n '"a" | {stages} ., halt'"#);
+    let output = empty_sandbox(BUDGET).exec(&script).unwrap();
+    assert_eq!(output.stdout_text(), "\"false\"\n");
+}
+
+#[test]
+fn the_containers_that_are_open_in_deep_input_are_charged() {
+    let _turn = alone();
+    let script = r#"jq -n '"[" * 9999 | try fromjson catch 1'"#;
+    let output = empty_sandbox(ByteSize::mib(2)).exec(script).unwrap();
+    assert_eq!(output.exit, Exit::Limit(Resource::Memory));
+    let output = empty_sandbox(BUDGET).exec(script).unwrap();
+    assert_eq!(output.stdout_text(), "1\n");
 }

@@ -39,13 +39,16 @@ impl<'a> Lowerer<'a> {
             parameters.push(variable);
         }
         let body = fuser.deeper(parameters.len(), |fuser| fuser.any(definition.body))?;
+        if !fuser.variables.is_empty() {
+            return None;
+        }
+        fuser.keep_charge();
         let is_single = body.is_single();
-        let function = FusedFunction {
+        Some(Rc::new(FusedFunction {
             parameters,
             body: Rc::new(Step::Shared { body, is_single }),
             depth: fuser.deepest,
-        };
-        fuser.variables.is_empty().then(|| Rc::new(function))
+        }))
     }
 }
 
@@ -136,7 +139,7 @@ impl<'a> Fuser<'_, 'a> {
         self.names = outer_names;
         self.is_in_prelude = was_in_prelude;
         let body = body?;
-        or_unwind(self.lowerer.storage.lease.borrow_mut().grow(INLINED_BYTES));
+        or_unwind(self.lease.grow(INLINED_BYTES));
         Some(bound(parts, body))
     }
 }

@@ -6,7 +6,7 @@ mod calls;
 use std::rc::Rc;
 
 use jaq_core::ops::Math;
-use vbash_kernel::Result;
+use vbash_kernel::{Lease, Result};
 
 pub(super) use self::calls::FusedFunction;
 use super::Lowerer;
@@ -29,6 +29,7 @@ impl<'a> Lowerer<'a> {
         let Some(step) = fuser.single(node) else {
             return Ok(None);
         };
+        fuser.keep_charge();
         let variables = fuser
             .variables
             .into_iter()
@@ -42,7 +43,10 @@ impl<'a> Lowerer<'a> {
 
     /// The whole filter as a step, which may have any number of outputs.
     pub(super) fn fuse_main(&mut self, body: Node<'a>) -> Option<Fused> {
-        Fuser::new(self).any(body)
+        let mut fuser = Fuser::new(self);
+        let main = fuser.any(body)?;
+        fuser.keep_charge();
+        Some(main)
     }
 }
 
@@ -56,6 +60,8 @@ struct Fuser<'l, 'a> {
     is_in_prelude: bool,
     depth: usize,
     deepest: usize,
+    /// Pays for the steps that come from the prelude. An attempt that fails gives it back.
+    lease: Lease,
 }
 
 fn nothing() -> Fused {
@@ -83,7 +89,14 @@ impl<'l, 'a> Fuser<'l, 'a> {
             is_in_prelude: false,
             depth: 0,
             deepest: 0,
+            lease: Lease::default(),
         }
+    }
+
+    /// Leaves the steps charged for as long as the filter lives.
+    fn keep_charge(&mut self) {
+        let lease = std::mem::take(&mut self.lease);
+        self.lowerer.storage.lease.borrow_mut().merge(lease);
     }
 
     fn single(&mut self, node: Node<'a>) -> Option<Fused> {
