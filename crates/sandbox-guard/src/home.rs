@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use sandbox_core::resolve_host_path;
+use sha2::{Digest, Sha256};
 
 use crate::paths::{canonical, direct, resolved};
 
@@ -137,6 +138,13 @@ pub fn state_folder() -> Option<PathBuf> {
     Some(configured("XDG_DATA_HOME", ".local/share")?.join("sandbox"))
 }
 
+/// The name of the entries that the state folder has for the canonical `folder`.
+pub fn state_key(folder: &Path) -> String {
+    let digest = Sha256::digest(folder.as_os_str().as_encoded_bytes());
+    let start = digest.iter().take(16);
+    start.map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// Where the user's Python runtime is kept. It may not exist yet.
 pub fn python_folder() -> Option<PathBuf> {
     Some(state_folder()?.join("python"))
@@ -153,9 +161,13 @@ pub fn credentials() -> Vec<PathBuf> {
 pub(crate) fn credential_places() -> Vec<PathBuf> {
     let mut places = in_home(CREDENTIALS);
     places.extend(state_folder().map(|state| resolved(&state)));
-    // A shell that lacks the variable keeps its grants and its runtime at the usual place.
+    // A shell that lacks the variable keeps its grants, runtime and indexes at the usual place.
     if env::var_os("XDG_DATA_HOME").is_some() {
-        let mut usual = in_home(&[".local/share/sandbox/grants", ".local/share/sandbox/python"]);
+        let mut usual = in_home(&[
+            ".local/share/sandbox/grants",
+            ".local/share/sandbox/python",
+            ".local/share/sandbox/folders",
+        ]);
         usual.retain(|kept| !places.iter().any(|place| kept.starts_with(place)));
         places.extend(usual);
     }

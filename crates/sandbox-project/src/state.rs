@@ -2,15 +2,13 @@
 
 use std::fs::{self, DirBuilder};
 use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use data_encoding::HEXLOWER;
 use sandbox_core::{Error, Result};
+pub(crate) use sandbox_guard::home::state_key as key;
 use sandbox_guard::paths::canonical;
 use sandbox_process::{Context, home};
-use sha2::{Digest, Sha256};
 
 /// The folder `kind` within the state folder.
 pub fn state_folder(kind: &str) -> Result<PathBuf> {
@@ -24,11 +22,6 @@ pub fn state_folder(kind: &str) -> Result<PathBuf> {
 /// The entry in [`state_folder`] for the canonical path `workspace`.
 pub fn state_path(kind: &str, workspace: &Path) -> Result<PathBuf> {
     Ok(state_folder(kind)?.join(key(workspace)))
-}
-
-/// The name of the canonical `workspace`'s entries.
-pub(crate) fn key(workspace: &Path) -> String {
-    HEXLOWER.encode(&Sha256::digest(workspace.as_os_str().as_bytes())[..16])
 }
 
 /// Creates `path` for its owner alone, and gives its canonical form.

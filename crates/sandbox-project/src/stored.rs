@@ -26,7 +26,13 @@ pub(crate) const REPLACED: &str = "replaced";
 pub(crate) const KINDS: [&str; 4] = [HOMES, GRANTS, LOCKS, REGISTRIES];
 
 /// The folders whose entries only serve a run, or make the next one quicker.
-const WORKING_KINDS: [&str; 4] = ["lock-searches", "own-files", "reinstalls", REPLACED];
+const WORKING_KINDS: [&str; 5] = [
+    "folders",
+    "lock-searches",
+    "own-files",
+    "reinstalls",
+    REPLACED,
+];
 
 /// The number of hexadecimal digits in a [`state::key`].
 const KEY_LENGTH: usize = 32;

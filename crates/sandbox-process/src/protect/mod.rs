@@ -1,6 +1,6 @@
 //! Enforces the guards of `sandbox-guard` within what a policy grants. It is done afresh for each call.
 //!
-//! Before a call, `walk` searches the granted folders for a `survey`, `restrict` turns what it finds into
+//! Before a call, `walk` searches the granted folders, `restrict` turns the resulting `survey` into
 //! entries of the layout, and `mounts` puts those in place. During the call, `watch` looks after
 //! what a mount cannot hold, `reads` notes the masks that are opened, and `sockets` lists the host's.
 //! `refusals` finds the guard behind a failed write, and `git` keeps real git from losing what it cannot see.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use harness::needs::Need;
 
-use super::machine::{Machine, wait_until};
+use super::machine::{Finish, Machine, text, wait_until};
 
 const LOCAL_FILESYSTEM: Need = Need::Probe {
     what: "a temporary folder on ext4, XFS, Btrfs or tmpfs",
@@ -90,6 +90,35 @@ fn a_damaged_index_is_made_again(machine: &Machine) {
     assert_eq!(index.parent().unwrap().metadata().unwrap().mode() & 0o77, 0);
 }
 on!(a_damaged_index_is_made_again: landlock; needs = [LOCAL_FILESYSTEM]);
+
+fn no_command_reaches_an_index(machine: &Machine) {
+    machine.host(MANY_FOLDERS);
+    let index = index_after_runs(machine, &[]);
+    let usual = machine.home.join(".local/share");
+    let plant = format!(
+        "echo planted > {}; touch {}/plain",
+        text(&index),
+        text(&usual)
+    );
+    // A run with another state folder must hide the usual one's indexes too.
+    for data_home in [usual.clone(), machine.home.join("elsewhere")] {
+        let options = ["--workspace", ".", "--allow-write", text(&usual)];
+        let mut run = machine.run(&[&options[..], &["-c", &plant]].concat());
+        run.env("XDG_DATA_HOME", data_home).finish().succeeded();
+        fs::remove_file(usual.join("plain")).unwrap();
+        assert_ne!(fs::read(&index).unwrap(), b"planted\n");
+    }
+}
+on!(no_command_reaches_an_index: landlock, bwrap; needs = [LOCAL_FILESYSTEM]);
+
+fn an_index_is_cleaned_with_its_project(machine: &Machine) {
+    machine.host(&format!("{MANY_FOLDERS}; touch package.json"));
+    let index = index_after_runs(machine, &[]);
+    let mut clean = machine.sandbox(&["projects", "clean", "."]);
+    clean.finish().succeeded();
+    assert!(!index.exists());
+}
+on!(an_index_is_cleaned_with_its_project: landlock; needs = [LOCAL_FILESYSTEM]);
 
 fn pipes_go_from_a_large_dependency_folder(machine: &Machine) {
     machine.host("mkdir -p node_modules/{1..300}; sleep 0.05");

@@ -46,7 +46,7 @@ impl PlainFolders {
             && gain >= WORTH_STORING
         {
             // Without it, the next run lists those folders again.
-            let _ = stored::store(area, &tree.only_on(device));
+            let _ = stored::store(area, &tree.for_later_runs(device));
         }
         self.trees().insert(area.root().into(), Arc::new(tree));
     }

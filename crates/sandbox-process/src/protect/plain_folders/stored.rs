@@ -4,13 +4,14 @@
 //! made its folders plain: the policy, and the program with its lists of names. A file for which
 //! it does not hold is ignored, so none ever needs a migration.
 
+use std::ffi::OsStr;
 use std::fs::{self, DirBuilder};
 use std::io;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use data_encoding::HEXLOWER;
 use sandbox_guard::{Area, home};
 use sha1::{Digest, Sha1};
 
@@ -21,15 +22,34 @@ const HEADER: &[u8] = b"sandbox folders 1\n";
 /// The oldest go, so that those of deleted projects do not pile up.
 const MOST_FILES: usize = 64;
 
+/// It is named as a project's other entries are, so that it is cleaned with them.
 fn path_for(area: &Area) -> Option<PathBuf> {
-    let name = HEXLOWER.encode(&Sha1::digest(area.root().as_os_str().as_bytes()));
+    let name = home::state_key(area.root());
     Some(home::state_folder()?.join("folders").join(name))
+}
+
+/// The file that holds this code. Under Python or Node that is a library, and not the program.
+fn own_file() -> Option<PathBuf> {
+    let code = (own_file as *const ()).addr();
+    let mappings = fs::read("/proc/self/maps").ok()?;
+    let mut lines = mappings.split(|&byte| byte == b'\n');
+    let line = lines.find(|line| addresses_in(line).is_some_and(|range| range.contains(&code)))?;
+    let start = line.iter().position(|&byte| byte == b'/')?;
+    Some(OsStr::from_bytes(&line[start..]).into())
+}
+
+/// Such a line starts with two hexadecimal numbers, as in `5000-6000 r-xp`.
+fn addresses_in(mapping: &[u8]) -> Option<Range<usize>> {
+    let first_word = mapping.split(|&byte| byte == b' ').next()?;
+    let (start, end) = str::from_utf8(first_word).ok()?.split_once('-')?;
+    let number = |digits| usize::from_str_radix(digits, 16).ok();
+    Some(number(start)?..number(end)?)
 }
 
 /// What comes before `body` in a file that is valid now.
 fn preamble(area: &Area, body: &[u8]) -> Option<Vec<u8>> {
     // Two builds of one version can guard different names.
-    let program = fs::metadata("/proc/self/exe").ok()?;
+    let program = own_file()?.metadata().ok()?;
     let build = (program.ino(), program.len(), program.modified().ok()?);
     let version = env!("CARGO_PKG_VERSION");
     // Another user can list other folders.
@@ -75,4 +95,14 @@ fn write(path: &Path, content: &[u8]) -> io::Result<()> {
         fs::remove_file(old)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_file_that_holds_this_code_is_found() {
+        assert_eq!(own_file(), Some(std::env::current_exe().unwrap()));
+    }
 }

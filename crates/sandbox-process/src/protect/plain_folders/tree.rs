@@ -85,11 +85,11 @@ impl Tree {
         OsStr::from_bytes(&self.names[folder.name.clone()])
     }
 
-    /// A copy in which the folders on other devices must be listed.
-    pub(super) fn only_on(&self, device: u64) -> Self {
+    /// A copy with only the stamps that a later run can rely on.
+    pub(super) fn for_later_runs(&self, local_device: u64) -> Self {
         let mut copy = self.clone();
         for folder in &mut copy.folders {
-            folder.stamp.take_if(|stamp| stamp.device != device);
+            folder.stamp.take_if(|stamp| !stamp.is_fine(local_device));
         }
         copy
     }
