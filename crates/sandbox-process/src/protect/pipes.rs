@@ -21,6 +21,9 @@ const TICK: Duration = Duration::from_millis(10);
 /// before the call.
 const GLANCE: usize = 256;
 
+/// Fewer folders than this are looked at sooner than threads are started.
+const WORTH_THREADS: usize = 512;
+
 /// What tells the user's own pipes from those of a call.
 pub(super) struct Pipes {
     /// `None` for a call that was killed, of which only the times are known.
@@ -43,8 +46,7 @@ impl InodeCount {
     /// `None` where the filesystem keeps no exact count.
     fn at(folder: &Path) -> Option<Self> {
         let found = rustix::fs::statfs(folder).ok()?;
-        let is_exact = local_filesystem::is_local(&found) && found.f_files != 0;
-        is_exact.then_some(Self {
+        local_filesystem::counts_inodes(&found).then_some(Self {
             folder: folder.into(),
             device: folder.metadata().ok()?.dev(),
             free: found.f_ffree,
@@ -124,7 +126,8 @@ impl Pipes {
     }
 
     /// To search all of a dependency folder would slow every call. So this looks at `top`, and
-    /// goes on only through folders that the call may have changed.
+    /// goes on only through folders that the call may have changed. Where nothing suggests a new
+    /// file, it looks at no more than `glance` entries of `top`, and takes them off that number.
     fn search_changed(&self, top: &Path, glance: &mut usize, pipes: &mut BTreeSet<PathBuf>) {
         let mut entries = Vec::new();
         if !self.looks_untouched(top) {
@@ -151,7 +154,7 @@ impl Pipes {
         changed(found) + TICK >= self.started
     }
 
-    /// Those among `entries`. The pipes among them go to `pipes`.
+    /// The folders among `entries` that the call may have changed. It adds the pipes to `pipes`.
     fn changed_folders(
         &self,
         entries: Vec<DirEntry>,
@@ -160,7 +163,9 @@ impl Pipes {
         let mut folders = Vec::new();
         for entry in entries {
             match entry.file_type() {
-                Ok(kind) if kind.is_fifo() => drop(pipes.insert(entry.path())),
+                Ok(kind) if kind.is_fifo() => {
+                    pipes.insert(entry.path());
+                }
                 Ok(kind) if kind.is_dir() => folders.push(entry),
                 _ => {}
             }
@@ -170,7 +175,7 @@ impl Pipes {
             self.has_changed(&found).then(|| folder.path())
         };
         match folders.len() {
-            ..=GLANCE => folders.iter().filter_map(if_changed).collect(),
+            ..WORTH_THREADS => folders.iter().filter_map(if_changed).collect(),
             _ => folders.par_iter().filter_map(if_changed).collect(),
         }
     }
