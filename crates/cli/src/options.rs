@@ -87,7 +87,7 @@ pub struct Options {
     #[arg(long, value_name = "NAME,...", num_args = 0..=1, require_equals = true, value_delimiter = ',', help_heading = ACCESS)]
     allow_env: Option<Vec<String>>,
 
-    /// Let the command commit; git's hooks and config stay read-only (Linux backends)
+    /// Let the command commit; git's hooks and config stay read-only
     #[arg(long, help_heading = ACCESS)]
     allow_git_write: bool,
 

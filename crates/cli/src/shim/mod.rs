@@ -135,8 +135,11 @@ fn init(shell: Shell) -> Result<u8> {
 fn trust() -> Result<u8> {
     let place = Place::new(&projects::current()?, &here::folder()?);
     let hosts = Vec::from_iter(place.trust_registries()?);
+    if hosts.is_empty() {
+        return report::answer("this project names no registries of its own");
+    }
     report::answer(format_args!(
-        "this project's own registries: [{}]",
+        "this project's own registries: {}",
         hosts.join(", ")
     ))
 }

@@ -189,3 +189,9 @@ fn a_registry_that_a_command_adds_before_the_first_shim_needs_trust() {
     laptop.sandbox(&["shim", "trust"]).succeeded();
     laptop.run("pip", "curl -fs http://HOST/").gave("hello");
 }
+
+#[test(needs = [LANDLOCK])]
+fn trust_says_so_when_a_project_names_no_registries() {
+    let trusted = Laptop::new(&[]).sandbox(&["shim", "trust"]);
+    trusted.gave("this project names no registries of its own\n");
+}
