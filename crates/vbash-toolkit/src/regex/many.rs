@@ -16,6 +16,7 @@ use super::dfa::count_items;
 use super::frame::{Frame, MAX_GROUPS};
 use super::grams::{Index, Key};
 use super::program::Program;
+use super::rereading::Rereading;
 use super::tree::{Node, Tree};
 use super::{Options, Regex, Syntax, keys};
 
@@ -40,6 +41,8 @@ pub(super) struct Many {
     looks: LookMatcher,
     /// How many searches have begun.
     searches: Cell<u64>,
+    /// Absent if all members are fixed and indexed, since a search then stops soon after its match.
+    pub(super) rereading: Option<Rereading>,
 }
 
 /// One of the patterns. Its rank is its place among them.
@@ -107,6 +110,8 @@ impl Many {
             let tree = frame.around(Node::choice(nodes.collect()));
             rest = Some(Box::new(Regex::from_tree(tree, *options)?));
         }
+        let reads_on = rest.is_some() || members.iter().any(|member| !member.is_fixed);
+        let rereading = reads_on.then(|| Rereading::new(members.len()));
         let mut looks = LookMatcher::new();
         looks.set_line_terminator(options.line_terminator);
         Ok(Some(Self {
@@ -119,6 +124,7 @@ impl Many {
             partial_lengths,
             looks,
             searches: Cell::new(0),
+            rereading,
         }))
     }
 
@@ -170,6 +176,19 @@ impl Many {
         text: &[u8],
         start: usize,
     ) -> Result<Option<Captures>> {
+        let by_index = || self.find_by_index(owner, text, start);
+        let compile = || {
+            let nodes = self.members.iter().map(|member| member.node.clone());
+            let tree = self.frame.around(Node::choice(nodes.collect()));
+            Regex::from_tree(tree, owner.options)
+        };
+        match &self.rereading {
+            Some(rereading) => rereading.find(text, start, by_index, compile),
+            None => by_index(),
+        }
+    }
+
+    fn find_by_index(&self, owner: &Regex, text: &[u8], start: usize) -> Result<Option<Captures>> {
         let search = self.begin_search();
         let mut best = None;
         let narrow = |lengths, end| self.fitting_lengths(lengths, text, start + end);

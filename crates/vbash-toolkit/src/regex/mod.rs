@@ -11,6 +11,7 @@
 //!    A small program first runs on the stack (`quick`), which settles most searches.
 //!
 //! A choice of very many patterns (`many`) looks each up by a short text (`keys`, `grams`), and tries only those found.
+//! On a long text with many matches, `rereading` gives way to one program for them all.
 //!
 //! [`Regex::find_line`] searches many lines at once, and runs the engines only on those that a `prefilter` picks.
 
@@ -37,6 +38,7 @@ mod posix;
 mod prefilter;
 mod program;
 mod quick;
+mod rereading;
 mod rust;
 mod sample;
 mod set;

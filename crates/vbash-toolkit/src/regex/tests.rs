@@ -294,3 +294,23 @@ fn many_patterns_match_as_one_choice_does() {
     }
     assert!(indexed > 40, "{indexed}");
 }
+
+#[test]
+fn many_matches_in_one_text_do_not_each_reread_it() {
+    let word = |number: usize| format!("w{number:02}rd");
+    let patterns: Vec<String> = (0..frame::MIN_PATTERNS)
+        .map(|number| word(number) + "[0-9]+")
+        .collect();
+    let options = Options::new(Syntax::Extended, true);
+    let ours = Regex::any_of(patterns.iter().map(String::as_bytes), options).unwrap();
+    let reference = backtracking(&patterns, options);
+    let Matcher::Many(many) = &ours.matcher else {
+        panic!("the patterns are not indexed");
+    };
+    let whole_choice = &many.rereading.as_ref().unwrap().whole_choice;
+    for (count, gives_way) in [(20, false), (400, true)] {
+        let text: String = (0..count).map(|index| word(index % 50) + "12 ").collect();
+        assert_same_matches(&ours, &reference, &text, &patterns);
+        assert_eq!(whole_choice.get().is_some(), gives_way, "{count}");
+    }
+}
