@@ -144,6 +144,16 @@ fn grep_knows_its_output_deep_in_a_walk() {
 }
 
 #[test]
+fn find_sees_what_its_commands_change_deep_in_a_walk() {
+    let tree = long_tree();
+    let workspace = tree.path().to_str().unwrap();
+    let script = r"find . -path ./s/10/f -exec touch s/11/late \; -o -name late -print";
+    let fixed = ["--backend", "virtual", "--workspace", workspace];
+    let finished = run(&[&fixed[..], &["-c", script]].concat());
+    assert_eq!(finished.printed(), "./s/11/late\n");
+}
+
+#[test]
 fn a_file_in_parts_gives_what_its_copy_in_memory_does() {
     let root = tempfile::tempdir().unwrap();
     let line = |number: usize| format!("{number} {}\n", "-".repeat(number * 31 % 400));
@@ -166,6 +176,8 @@ fn a_file_in_parts_gives_what_its_copy_in_memory_does() {
         &[
             "grep -nb '7 ' plain long",
             "grep -vc '7 ' plain binary",
+            "grep -n -B1 ' ' binary",
+            "rg -n ' ' binary",
             "grep -c '^$' dense",
             "grep -n -B3 -A2 '[05] ' plain",
             "grep -n -B500 '000 ' plain",

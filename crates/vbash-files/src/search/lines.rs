@@ -111,6 +111,14 @@ pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Si
             && !is_binary
             && let Some(at) = memchr(0, &buffer[seen..])
         {
+            // Workers cut a file into other blocks. What counts as text must not depend on whether there are any.
+            if has_asked_for_help
+                && let Some(end) = memrchr(terminator, &buffer[..seen + at])
+                && scan.search(&buffer[..=end], sink)?.is_break()
+            {
+                input.consume(scan.selected_end);
+                break;
+            }
             is_binary = true;
             if sink.binary(scan.base + (seen + at) as u64)?.is_break() {
                 break;
