@@ -5,7 +5,6 @@ use std::io::{self, Read};
 
 use data_encoding::HEXLOWER;
 use flate2::read::GzDecoder;
-use ruzstd::decoding::StreamingDecoder;
 use sha2::{Digest, Sha256};
 
 use super::RuntimeError;
@@ -74,10 +73,7 @@ pub(super) fn unpack(archive: &[u8]) -> Result<Unpacked, RuntimeError> {
     let member = |name: &str| -> io::Result<Vec<u8>> {
         let path = format!("{}-{}/{name}.zst", ARCHIVE.name, ARCHIVE.version);
         let compressed = files.get(&path).ok_or(io::ErrorKind::NotFound)?;
-        let mut decoder = StreamingDecoder::new(&compressed[..]).map_err(io::Error::other)?;
-        let mut content = Vec::new();
-        decoder.read_to_end(&mut content)?;
-        Ok(content)
+        zrip::decompress(compressed).map_err(io::Error::other)
     };
     let mut standard_library = untar(&member(STANDARD_LIBRARY)?[..])?;
     standard_library.retain(|path, _| !LEFT_OUT.iter().any(|folder| path.starts_with(folder)));
