@@ -10,6 +10,8 @@ mod cases;
 mod certificates;
 #[cfg(unix)]
 mod clients;
+#[cfg(target_os = "linux")]
+mod compressors;
 #[cfg(all(target_os = "linux", feature = "python"))]
 mod containment;
 #[cfg(all(target_os = "linux", feature = "python"))]
