@@ -155,10 +155,13 @@ fn zstd(level: u32, input: &mut Input, emit: Emit<'_>) -> Result<()> {
         0 => Format::Zstd.default_level(),
         _ => level.min(zrip::MAX_LEVEL as u32),
     };
-    let (frame_len, tables) = match level {
-        _ if input.peek(BLOCK)?.len() < BLOCK => (BLOCK, 2 << 20),
-        ..=3 => (1 << 20, 1 << 20),
-        _ => (4 << 20, 3 << 20),
+    // A short input is not charged for a long frame. A higher level looks further back.
+    let (frame_len, tables_size) = if input.peek(BLOCK)?.len() < BLOCK {
+        (BLOCK, 2 << 20)
+    } else if level <= Format::Zstd.default_level() {
+        (1 << 20, 1 << 20)
+    } else {
+        (4 << 20, 3 << 20)
     };
     let frame = move |content: &[u8]| zrip::compress(content, level as i32).map_err(Error::new);
     if let Some(content) = take_if_within(SMALL, input)? {
@@ -168,7 +171,7 @@ fn zstd(level: u32, input: &mut Input, emit: Emit<'_>) -> Result<()> {
     let mut jobs = Jobs::new(|packed: Vec<u8>| emit(&packed));
     while !input.peek(1)?.is_empty() {
         // Content that does not shrink makes the result's vector grow once.
-        jobs.add(WORKSPACE + tables + 3 * frame_len, || {
+        jobs.add(WORKSPACE + tables_size + 3 * frame_len, || {
             let mut block = Vec::new();
             read_block(input, frame_len, &mut block)?;
             Ok(move || frame(&block))

@@ -175,13 +175,8 @@ fn check_letter(settings: &Settings, files: &[Vec<u8>]) -> Result<Option<char>> 
     let letter = match settings.checks {
         [false, false] => return Ok(None),
         [true, true] => return Err(Error::new("options '-cC' are incompatible")),
-        [is_quiet, _] => {
-            if is_quiet {
-                'C'
-            } else {
-                'c'
-            }
-        }
+        [true, false] => 'C',
+        [false, true] => 'c',
     };
     match files.get(1) {
         Some(extra) => Err(Error::new(format_args!(

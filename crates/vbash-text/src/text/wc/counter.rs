@@ -110,10 +110,8 @@ impl Counter {
         for piece in text.lines_with_terminator() {
             let ends_line = piece.ends_with(b"\n");
             let width = self.column + piece.len() as u64 - u64::from(ends_line);
-            (self.counts[WIDEST], self.column) = (
-                self.counts[WIDEST].max(width),
-                if ends_line { 0 } else { width },
-            );
+            self.counts[WIDEST] = self.counts[WIDEST].max(width);
+            self.column = if ends_line { 0 } else { width };
         }
     }
 
