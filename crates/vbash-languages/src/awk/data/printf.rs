@@ -55,6 +55,7 @@ pub(in crate::awk) fn printf<'a>(
                 | b'X'),
             ) => {
                 let value = reader.argument(position)?;
+                value.tick()?;
                 if conversion.mode.is_bignum
                     && b"diouxXfF".contains(&letter)
                     && let Some(large) = value.large(conversion.numerals)?
@@ -198,6 +199,7 @@ fn character(
 ) -> Result<()> {
     let is_utf8 = conversion.mode.is_utf8;
     let mut encoded = super::Text::EMPTY;
+    value.tick()?;
     let code = value.numeric(conversion.numerals);
     match code.map(|code| {
         if code.is_finite() {

@@ -193,6 +193,12 @@ impl Value {
         }
     }
 
+    /// Accounts for a pass over its text, such as the one that reads a number from it.
+    #[inline(always)]
+    pub(in crate::awk) fn tick(&self) -> Result<()> {
+        self.as_text().map_or(Ok(()), Text::tick)
+    }
+
     #[inline]
     pub(in crate::awk) fn is_true(&self, numerals: Numerals) -> bool {
         match (self.numeric(numerals), self.as_text()) {

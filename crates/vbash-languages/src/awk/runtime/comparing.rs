@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use vbash_kernel::{Result, tick_bytes};
+use vbash_kernel::Result;
 
 use super::Machine;
 use super::functions::change_case;
@@ -31,6 +31,7 @@ impl Machine<'_> {
                 return Ok(comparison.holds(Some(first.compare(second))));
             }
             (first @ Value::Input(_), Value::Number(second)) if !self.mode.is_bignum => {
+                first.tick()?;
                 if let Some(first) = first.numeric(self.conversion.numerals) {
                     return Ok(comparison.holds_between(first, *second));
                 }
@@ -44,6 +45,8 @@ impl Machine<'_> {
     #[inline(never)]
     fn compare(&self, left: Slot, right: Slot) -> Result<Option<Ordering>> {
         let (left, right) = (self.scalar(left)?, self.scalar(right)?);
+        left.tick()?;
+        right.tick()?;
         let numerals = self.conversion.numerals;
         if let Some(second) = right.numeric(numerals)
             && let Some(first) = left.numeric(numerals)
@@ -60,15 +63,14 @@ impl Machine<'_> {
         {
             return Ok(left.partial_cmp(&right));
         }
-        let compare =
-            |left: &Text, right: &Text| tick_bytes(left.len()).map(|()| Some(left.compare(right)));
-        match (left.as_text(), right.as_text()) {
-            (Some(left), Some(right)) if !self.ignores_case => compare(left, right),
-            _ => compare(
-                &self.folded(self.conversion.text(left)?)?,
-                &self.folded(self.conversion.text(right)?)?,
-            ),
+        if let (Some(left), Some(right)) = (left.as_text(), right.as_text())
+            && !self.ignores_case
+        {
+            return Ok(Some(left.compare(right)));
         }
+        let left = self.folded(self.conversion.text(left)?)?;
+        let right = self.folded(self.conversion.text(right)?)?;
+        Ok(Some(left.compare(&right)))
     }
 
     /// The text as it is compared: in lower case if `IGNORECASE` is set.

@@ -177,6 +177,7 @@ impl Machine<'_> {
         let table = self.subscripted(array, key)?;
         let mut table = table.borrow_mut();
         let element = self.scalar_element(&mut table, array, key)?;
+        element.tick()?;
         let old = element.number(numerals);
         element.set_number(operator.apply(old, operand)?);
         Ok(old)

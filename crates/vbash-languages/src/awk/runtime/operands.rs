@@ -60,7 +60,9 @@ impl Machine<'_> {
 
     #[inline(never)]
     fn convert_to_truth(&self, slot: Slot) -> Result<bool> {
-        Ok(self.scalar(slot)?.is_true(self.conversion.numerals))
+        let value = self.scalar(slot)?;
+        value.tick()?;
+        Ok(value.is_true(self.conversion.numerals))
     }
 
     #[inline(always)]
@@ -75,9 +77,7 @@ impl Machine<'_> {
     #[inline(never)]
     fn convert_to_number(&self, slot: Slot) -> Result<f64> {
         let value = self.scalar(slot)?;
-        if let Some(text) = value.as_text() {
-            text.tick()?;
-        }
+        value.tick()?;
         Ok(value.number(self.conversion.numerals))
     }
 

@@ -152,6 +152,7 @@ impl Machine<'_> {
                 Ok(None)
             }
         };
+        value.tick()?;
         // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
         Ok(match (basis, value.numeric(numerals)) {
             (Basis::IndexText, _) => Rank {

@@ -218,7 +218,7 @@ impl Record {
         }
         let mut value = Value::Unassigned;
         self.load_other(number, conversion, &mut value)?;
-        value.as_text().map_or(Ok(()), Text::tick)?;
+        value.tick()?;
         Ok(value.number(conversion.numerals))
     }
 

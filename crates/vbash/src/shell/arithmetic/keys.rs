@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use vbash_kernel::{Result, tick};
 
-use super::{Filling, Fillings, fill};
+use super::holes::{Filling, Fillings, fill};
 use crate::shell::{Flag, Outcome, Shell, variables::Subscript};
 use crate::syntax::{
     arithmetic::HOLE,

@@ -3,7 +3,7 @@
 
 use vbash_kernel::{tick, tick_bytes};
 
-use super::{apply, joins_minus};
+use super::{execute::apply, holes::joins_minus};
 use crate::shell::{
     Flag, Shell,
     expand::Piece,
@@ -11,7 +11,7 @@ use crate::shell::{
 };
 use crate::syntax::{
     arithmetic::{Effect, Index, Operation, Program, Target, is_bare},
-    tree::{Arithmetic, Part},
+    tree::{Arithmetic, Part, inside_quotes},
 };
 use crate::text::{Name, Text};
 
@@ -283,11 +283,7 @@ impl Shell<'_> {
 
     #[inline(always)]
     fn peek_joined(&self, parts: &[Part]) -> Option<Text> {
-        let parts = match parts {
-            [Part::DoubleQuoted(inner)] => inner,
-            _ => parts,
-        };
-        let (first, rest) = parts.split_first()?;
+        let (first, rest) = inside_quotes(parts).split_first()?;
         let mut text = self.peek(first)?.to_text().ok()?;
         for part in rest {
             let mut digits = itoa::Buffer::new();

@@ -56,12 +56,12 @@ impl Shell<'_> {
         }
         // Two pipelines of one loop may want the same slot, so its neighbour will do too.
         let mut slot = slot_of(commands);
-        let is_free =
-            |slot: &Option<_>| slot.as_ref().is_none_or(|held| Arc::ptr_eq(held, commands));
-        if !is_free(&slots[slot]) && is_free(&slots[slot ^ 1]) {
+        let is_same = |held: &Arc<[Command]>| Arc::ptr_eq(held, commands);
+        let is_free = |slot: usize| slots[slot].as_ref().is_none_or(is_same);
+        if !is_free(slot) && is_free(slot ^ 1) {
             slot ^= 1;
         }
-        if slots[slot].is_none() || !is_free(&slots[slot]) {
+        if !slots[slot].as_ref().is_some_and(is_same) {
             slots[slot] = Some(commands.clone());
         }
         self.held.running = Some((slot, index));

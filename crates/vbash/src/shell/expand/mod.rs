@@ -28,7 +28,7 @@ pub(super) use self::separators::{Separator, Separators};
 use super::{Flag, Flow, Outcome, Shell, Words, builtins::stack_entry};
 use crate::syntax::{
     parse,
-    tree::{Part, Word},
+    tree::{Part, Word, inside_quotes},
 };
 use crate::text::{Charge, Name, Text};
 
@@ -43,11 +43,7 @@ enum Within {
 
 /// Whether a word is one value that exists as a string already, and so is better shared than copied.
 pub(super) fn is_whole_value(parts: &[Part]) -> bool {
-    let parts = match parts {
-        [Part::DoubleQuoted(inner)] => inner,
-        _ => parts,
-    };
-    matches!(parts, [Part::Variable(_) | Part::Command(_)])
+    matches!(inside_quotes(parts), [Part::Variable(_) | Part::Command(_)])
 }
 
 impl Shell<'_> {

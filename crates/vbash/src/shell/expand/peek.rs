@@ -15,7 +15,10 @@ use crate::shell::{
 };
 use crate::syntax::{
     affix::{Affix, is_inert},
-    tree::{Arithmetic, Expansion, Fallback, Operator, Parameter, Part, PatternWord, Word},
+    tree::{
+        Arithmetic, Expansion, Fallback, Operator, Parameter, Part, PatternWord, Word,
+        inside_quotes,
+    },
 };
 use crate::text::{Buffer, Name, Text, plain_integer};
 
@@ -98,11 +101,7 @@ impl Shell<'_> {
 
     /// The same for a word of at most one part, which may be in double quotes.
     pub(in crate::shell) fn peek_unsplit<'a>(&'a self, parts: &'a [Part]) -> Option<Piece<'a>> {
-        let parts = match parts {
-            [Part::DoubleQuoted(inner)] => inner,
-            _ => parts,
-        };
-        match parts {
+        match inside_quotes(parts) {
             [] => Some(Piece::Slice(b"")),
             [part] => self.peek(part),
             _ => None,

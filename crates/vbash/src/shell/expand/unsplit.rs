@@ -100,6 +100,7 @@ impl Shell<'_> {
                 };
                 let mut digits = itoa::Buffer::new();
                 let replacement = replacement.bytes(&mut digits);
+                tick_bytes(replacement.len())?;
                 // An expansion can supply an anchor, and `&` can stand for the match.
                 if affix.star_before
                     || affix.star_after

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use vbash_kernel::{Environment, Error, Result};
+use vbash_kernel::{Environment, Result};
 
 use super::{Attributes, Value, special::Special};
 use crate::shell::{Shell, State};
@@ -98,31 +98,28 @@ impl State {
 }
 
 impl Shell<'_> {
-    fn exports(&mut self) -> Result<&Exports> {
-        let shared = self.state.variables.exports.as_ref();
-        let mut fresh = None;
-        if shared.is_none_or(|shared| shared.get().is_none()) {
-            let exports = self.state.exports()?;
-            // A subshell's options may differ from its parent's with no variable changed.
-            let lists_options = |name| exports.environment.get(name).is_some();
-            if lists_options("SHELLOPTS") || lists_options("BASHOPTS") {
-                self.state.variables.forget_exports();
-            }
-            fresh = Some(exports);
+    /// Lets `read` see the exports, which are built unless this shell or one that shares them has done that.
+    fn read_exports<T>(&mut self, read: impl FnOnce(&Exports) -> T) -> Result<T> {
+        let shared = self.state.variables.exports.as_deref();
+        if let Some(exports) = shared.and_then(OnceLock::get) {
+            return Ok(read(exports));
         }
-        let shared = &**self.state.variables.exports.get_or_insert_default();
-        match fresh {
-            Some(exports) => Ok(shared.get_or_init(|| exports)),
-            None => shared.get().ok_or(Error::Stopped),
+        let exports = self.state.exports()?;
+        // A subshell's options may differ from its parent's with no variable changed.
+        let lists_options = |name| exports.environment.get(name).is_some();
+        if lists_options("SHELLOPTS") || lists_options("BASHOPTS") {
+            self.state.variables.forget_exports();
         }
+        let shared = self.state.variables.exports.get_or_insert_default();
+        Ok(read(shared.get_or_init(|| exports)))
     }
 
     pub(in crate::shell) fn environment(&mut self) -> Result<Environment> {
-        Ok(self.exports()?.environment.clone())
+        self.read_exports(|exports| exports.environment.clone())
     }
 
     /// The same, with `_` naming the program's file.
     pub(in crate::shell) fn environment_for(&mut self, file: &Text) -> Result<Environment> {
-        self.exports()?.for_program(file)
+        self.read_exports(|exports| exports.for_program(file))?
     }
 }

@@ -3,7 +3,7 @@
 use super::Value;
 use crate::shell::expand::{Piece, is_whole_value};
 use crate::shell::{Outcome, Shell};
-use crate::syntax::tree::Part;
+use crate::syntax::tree::{Part, inside_quotes};
 use crate::text::{self, Name, Text};
 
 /// A longer value takes over the buffer that it was built in.
@@ -49,11 +49,7 @@ impl Shell<'_> {
     /// What `name="$name..."` adds to a long string, if finding that changes nothing. Appending it in place keeps a
     /// loop of these linear.
     fn tail_after_itself<'a>(&mut self, name: &Name, parts: &'a [Part]) -> Option<&'a [Part]> {
-        let parts = match parts {
-            [Part::DoubleQuoted(inner)] => inner,
-            _ => parts,
-        };
-        let [Part::Variable(first), tail @ ..] = parts else {
+        let [Part::Variable(first), tail @ ..] = inside_quotes(parts) else {
             return None;
         };
         let is_long = first == name

@@ -207,6 +207,15 @@ impl Word {
     }
 }
 
+/// The parts between the double quotes, if those enclose the whole word.
+#[inline(always)]
+pub(crate) fn inside_quotes(parts: &[Part]) -> &[Part] {
+    match parts {
+        [Part::DoubleQuoted(inner)] => inner,
+        _ => parts,
+    }
+}
+
 impl PatternWord {
     pub fn new(parts: Box<[Part]>, source: Text) -> Self {
         Self {

@@ -41,6 +41,7 @@ impl Machine<'_> {
 
     /// `typeof`, whose second argument learns how gawk would store an array.
     pub(super) fn type_of(&mut self, value: Slot, details: Option<Slot>) -> Result<&'static str> {
+        self.value(value).tick()?;
         let name = self.value(value).type_name(self.conversion.numerals);
         let Some(details) = details else {
             return Ok(name);

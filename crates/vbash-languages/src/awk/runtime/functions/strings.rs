@@ -81,6 +81,7 @@ impl Machine<'_> {
 
     pub(super) fn string_to_number(&self, value: Slot) -> Result<Value> {
         let value = self.scalar(value)?;
+        value.tick()?;
         let numerals = match value.numeric(self.conversion.numerals) {
             Some(_) => self.conversion.numerals,
             None => Numerals::AnyRadix,
