@@ -16,6 +16,8 @@ PROJECT = """
     git commit -qm one
 """
 
+LONG = "/".join(["x" * 100] * 7)
+
 STEPS = [
     "echo x >> a/b/c/1; git add a; git diff --cached --name-only",
     "git commit -qm two",
@@ -30,6 +32,17 @@ STEPS = [
     "git restore -s HEAD~3 -SW a; git write-tree",
     "git add --chmod=+x e/x; git status -s",
     "git reset -q --hard main; git status -s",
+    "echo x >> e/f/2; git diff e | git apply --cached; git commit -qm eight",
+    "git update-index --skip-worktree keys/1; git update-index --chmod=+x a/2; git commit -qm nine",
+    "git checkout -qfb left; echo left > a/1; git commit -qam left",
+    "git checkout -qb right HEAD~; echo right > a/1; git commit -qam right",
+    "git merge -q left > /dev/null || git checkout -q --theirs a/1; git add a/1",
+    "git merge --abort; git rebase -q left > /dev/null || git rebase --skip > /dev/null",
+    # The cache leaves out folders with long paths.
+    f"mkdir -p a/{LONG}; echo 1 > a/{LONG}/1; git add a; git commit -qm long",
+    f"echo 2 > a/{LONG}/1; git add a; git diff --cached --name-only",
+    "git commit -qm longer",
+    f"git rm -qr a/{LONG}; git commit -qm short",
 ]
 
 
@@ -76,6 +89,32 @@ def check_unchanged_folders_are_not_read(binary: str, scratch: Path) -> None:
     script = "set -e; echo x > a/1; git stash -q; git stash pop -q; git commit -qam two; git cherry-pick side"
     result = virtual(binary, script, folder, "rw")
     assert result.status == 0, result
+
+
+def check_wrong_cache_is_repaired(binary: str, scratch: Path) -> None:
+    folder = make(scratch, "forged")
+    top, right, wrong = must("git rev-parse HEAD: HEAD:e HEAD:keys", folder).stdout.split()
+    must("echo x > z; git add z", folder)
+    index = folder / ".git/index"
+    forged = index.read_bytes()[:-20].replace(bytes.fromhex(right), bytes.fromhex(wrong))
+    for command in "reset -q", "reset -q --hard", "read-tree HEAD":
+        index.write_bytes(forged + hashlib.sha1(forged).digest())
+        assert must("git rev-parse $(git write-tree):e", folder).stdout.strip() == wrong
+        result = virtual(binary, f"git {command}", folder, "rw")
+        assert must("git write-tree", folder).stdout.strip() == top, (command, result)
+
+
+def check_unusual_entries(binary: str, scratch: Path) -> None:
+    folder = make(scratch, "unusual", "touch .gitmodules; git add .; git commit -qm two")
+    # The depth of a path must not become that of a recursion.
+    deep = "printf '100644 %s\\t%sx\\n' $(git rev-parse :z) $(printf 'q/%.0s' {1..20000})"
+    result = virtual(binary, f"{deep} | git update-index --index-info && git ls-files q | wc -c", folder, "rw")
+    assert result.stdout == "40002\n", result
+
+    # A reset starts from the present index, where the name is that of a harmless file.
+    tree = must("printf '120000 blob %s\\t.gitmodules\\n' $(git rev-parse :z) | git mktree", folder).stdout.strip()
+    result = virtual(binary, f"git reset -q {tree} -- .gitmodules", folder, "rw")
+    assert "invalid path '.gitmodules'" in result.stderr, result
 
 
 def compare_survey(binary: str, scratch: Path) -> int:
@@ -172,5 +211,7 @@ def compare_many_references_and_packs(binary: str, scratch: Path) -> int:
 
 def compare_shortcuts(binary: str, scratch: Path) -> int:
     check_unchanged_folders_are_not_read(binary, scratch)
+    check_wrong_cache_is_repaired(binary, scratch)
+    check_unusual_entries(binary, scratch)
     parts = [compare_cached_trees, compare_survey, compare_index_forms, compare_many_references_and_packs]
     return sum(part(binary, scratch) for part in parts)

@@ -3,15 +3,20 @@
 use crate::paths::Pathspec;
 use crate::prelude::*;
 
+const ID_BYTES: usize = 20;
+
+/// A name in a tree, and what it holds.
+pub type TreeEntry<'a> = (&'a [u8], Version);
+
 /// A tree's names and what they hold, in git's order.
-pub fn entries(data: &[u8]) -> impl Iterator<Item = Result<(&[u8], Version)>> {
+pub fn entries(data: &[u8]) -> impl Iterator<Item = Result<TreeEntry<'_>>> {
     let mut rest = data;
     std::iter::from_fn(move || take_entry(&mut rest).transpose())
 }
 
 /// Takes the first entry off `rest`, unless that is empty.
 #[inline]
-pub fn take_entry<'a>(rest: &mut &'a [u8]) -> Result<Option<(&'a [u8], Version)>> {
+pub fn take_entry<'a>(rest: &mut &'a [u8]) -> Result<Option<TreeEntry<'a>>> {
     tick()?;
     if rest.is_empty() {
         return Ok(None);
@@ -25,7 +30,7 @@ pub fn take_entry<'a>(rest: &mut &'a [u8]) -> Result<Option<(&'a [u8], Version)>
 
 /// An entry is a mode in octal, a space, a name, a zero and an id.
 #[inline]
-fn split_entry(mut rest: &[u8]) -> Option<((&[u8], Version), &[u8])> {
+fn split_entry(mut rest: &[u8]) -> Option<(TreeEntry<'_>, &[u8])> {
     let mut bits = 0_u32;
     let mut digits = 0;
     loop {
@@ -37,7 +42,7 @@ fn split_entry(mut rest: &[u8]) -> Option<((&[u8], Version), &[u8])> {
         digits += 1;
     }
     let (name, rest) = rest.split_at(rest.find_byte(0)?);
-    let (id, rest) = rest[1..].split_first_chunk::<20>()?;
+    let (id, rest) = rest[1..].split_first_chunk::<ID_BYTES>()?;
     let version = Version {
         mode: Mode::from_bits(bits),
         id: Id::from(*id),
@@ -56,10 +61,13 @@ pub fn skip_shared_entries([old, new]: &mut [&[u8]; 2]) -> Result<()> {
     if shared == old.len() && shared == new.len() {
         skipped = shared;
     }
-    while let Some(zero) = old[skipped..shared].find_byte(0)
-        && skipped + zero + 21 <= shared
-    {
-        skipped += zero + 21;
+    while let Some(zero) = old[skipped..shared].find_byte(0) {
+        // An entry ends with the id that follows its zero.
+        let end = skipped + zero + 1 + ID_BYTES;
+        if end > shared {
+            break;
+        }
+        skipped = end;
     }
     *old = &old[skipped..];
     *new = &new[skipped..];

@@ -164,7 +164,7 @@ impl Repo<'_> {
         if index.known_top() == Some(tree) {
             return Ok(Changes::new());
         }
-        let mut changes = self.tree_changes([tree, self.draft_index(&index)?], paths)?;
+        let mut changes = self.tree_changes([tree, self.draft_index(index)?], paths)?;
         changes.retain(|change| {
             index
                 .get(&change.path)

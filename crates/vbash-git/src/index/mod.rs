@@ -73,6 +73,7 @@ impl Entry {
     pub fn is_unchanged(&self, file: &Metadata) -> bool {
         !self.is_racy && self.stat.matches(file)
     }
+
     pub fn new(version: Version, stat: Stat) -> Self {
         Self {
             version,
@@ -168,6 +169,10 @@ impl Index {
         }
         if let Ok(position) = self.table.find(path) {
             let known = self.table.entry_mut(position);
+            // A name that is safe for a file may be unsafe for a link.
+            if known.version.mode != entry.version.mode {
+                require_safe(path, entry.version.mode)?;
+            }
             if !known.is_like(&entry) {
                 self.trees.forget_above(path);
             }

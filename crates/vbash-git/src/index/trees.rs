@@ -9,6 +9,9 @@ use crate::prelude::*;
 use crate::tree;
 
 const ROW_OVERHEAD: usize = 2 * size_of::<(Vec<u8>, KnownTree)>() + 16;
+/// A folder with a longer path is never cached. This bounds the work for one entry, and the depth of
+/// [`Repo::learn_folder`].
+const MAX_FOLDER_BYTES: usize = 512;
 
 #[derive(Clone, Copy)]
 struct KnownTree {
@@ -28,8 +31,9 @@ pub struct KnownTrees {
 /// A path of the index, and what stands in for its version.
 pub type Override<'a> = (&'a [u8], Option<Version>);
 
-/// The folders above `path` that are not above `previous`, from the top down.
+/// The folders above `path` that are not above `previous` and can be cached, from the top down.
 fn folders_entered<'p>(previous: Option<&[u8]>, path: &'p [u8]) -> impl Iterator<Item = &'p [u8]> {
+    let path = &path[..path.len().min(MAX_FOLDER_BYTES)];
     let pairs = previous.unwrap_or_default().iter().zip(path);
     let shared = pairs.take_while(|(a, b)| a == b).count();
     let ends = (shared..path.len()).filter(|&at| path[at] == b'/');
@@ -44,6 +48,7 @@ impl KnownTrees {
         Ok(())
     }
 
+    /// Every change to what `path` holds in a tree must call this.
     pub fn forget_above(&mut self, path: &[u8]) {
         if !self.by_folder.is_empty() {
             for folder in folders_entered(None, path) {
@@ -75,7 +80,9 @@ impl KnownTrees {
                 folder.extend_from_slice(name)?;
                 folder.push(b'/')?;
             }
-            if let Some(tree) = tree {
+            if let Some(tree) = tree
+                && folder.len() <= MAX_FOLDER_BYTES
+            {
                 known.insert(&folder, tree)?;
             }
             open.push((folder.len(), folders))?;
@@ -124,6 +131,11 @@ impl Index {
         Some(self.known_tree(b"", 0)?.id)
     }
 
+    /// For the commands that rebuild the index. As in git, they repair a cache that names a wrong tree.
+    pub fn forget_trees(&mut self) {
+        self.trees = KnownTrees::default();
+    }
+
     /// Appends the extension `TREE`, if any tree is known.
     pub(super) fn encode_trees(&self, file: &mut Buffer) -> Result<()> {
         if self.trees.by_folder.is_empty() {
@@ -152,8 +164,8 @@ impl Index {
         for &(folder, start, inner) in folders.iter() {
             tick()?;
             let path = folder.strip_suffix(b"/").unwrap_or(folder);
-            content
-                .extend_from_slice(&path[path.rfind_byte(b'/').map_or(0, |slash| slash + 1)..])?;
+            let name_start = path.rfind_byte(b'/').map_or(0, |slash| slash + 1);
+            content.extend_from_slice(&path[name_start..])?;
             match self.known_tree(folder, start) {
                 Some(KnownTree { id, len }) => {
                     writeln!(content, "\0{len} {inner}")?;
@@ -207,6 +219,7 @@ impl Repo<'_> {
                 }
                 _ => (!entry.is_intended).then_some(entry.version),
             };
+            // An unopened folder of a sparse index has a final slash.
             let path = match entry.version.mode {
                 Mode::Tree => path.strip_suffix(b"/").unwrap_or(path),
                 _ => path,
@@ -262,7 +275,7 @@ impl Repo<'_> {
         }
         let top = self.draft_index(index)?;
         self.learn_folder(index, &mut Buffer::new(), top)?;
-        // Git counts such an entry as a change to its folders.
+        // Git counts an entry of `add -N` as a change to its folders.
         for (path, entry) in index.table.range(0..index.table.len()) {
             if entry.is_intended {
                 index.trees.forget_above(path);
@@ -272,6 +285,9 @@ impl Repo<'_> {
     }
 
     fn learn_folder(&self, index: &mut Index, folder: &mut Buffer, id: Id) -> Result<()> {
+        if folder.len() > MAX_FOLDER_BYTES {
+            return Ok(());
+        }
         let known = index.trees.by_folder.get(&folder[..]);
         if known.is_some_and(|known| known.id == id) {
             return Ok(());

@@ -223,7 +223,7 @@ fn stage(repo: &Repo, index: &mut Index, paths: &Pathspec, takes_all: bool) -> R
         }
         return repo
             .require_no_conflicts(index, "Committing")
-            .and_then(|()| repo.draft_index(&index));
+            .and_then(|()| repo.draft_index(index));
     } else if takes_all {
         return Err(fatal!("paths with -a does not make sense"));
     }

@@ -84,6 +84,9 @@ fn run(repo: &Repo, settings: Settings, mut args: Args) -> Result<()> {
     } else {
         old
     };
+    if matches!(reach, Reach::Mixed | Reach::Hard) && paths.is_everything() {
+        index.forget_trees();
+    }
     match reach {
         Reach::Mixed => repo.reset_to_tree(&mut index, tree, &paths)?,
         _ if !paths.is_everything() => {

@@ -92,6 +92,7 @@ fn read_tree(repo: &Repo, settings: Reading, args: Args) -> Result<()> {
     if mode_count == 1 && !settings.resets && index.conflicts().next().is_some() {
         return Err(fatal!("You need to resolve your current index first"));
     }
+    index.forget_trees();
     let present = repo.draft_index(&index)?;
     let [old, new] = match (&trees[..], &settings.prefix) {
         ([], None) if settings.is_empty => [present, EMPTY_TREE],

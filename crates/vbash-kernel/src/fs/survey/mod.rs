@@ -2,9 +2,12 @@
 //!
 //! A survey only saves work. What it cannot settle is left open, and the caller then asks the usual
 //! way, which also finds the right error.
+//!
+//! Its threads borrow the caller's paths and test, which the jobs of a [`Crew`](crate::Crew) cannot.
+
+mod tasks;
 
 use std::num::NonZero;
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::thread;
@@ -12,19 +15,16 @@ use std::thread;
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
+use self::tasks::{Task, divide, meets_mount};
 use super::host::HostDir;
 use super::resolve::{Follow, Node};
 use super::{DirEntry, Kind, Metadata};
-use crate::{Buffer, Errno, Lease, Process, Result, ResultExt, memory_left, tick, tick_bytes};
+use crate::{Buffer, Errno, Lease, Process, Result, ResultExt, memory_left, tick_bytes};
 
-/// This bounds the time between two ticks.
-const MAX_FILES_IN_TASK: usize = 256;
 /// This bounds the descriptors that a thread holds.
 const MAX_DEPTH: usize = 32;
 /// Fewer calls to the host are not worth a thread.
 const CALLS_FOR_A_THREAD: usize = 256;
-/// Listing a folder takes about as long as describing this many files.
-const LISTING_COST: usize = 8;
 /// The most threads that help all the surveys of this process at once.
 const MAX_HELPERS: usize = 7;
 /// What a thread needs for reading a folder.
@@ -56,16 +56,6 @@ pub struct Survey<'f> {
     passed: Buffer<AtomicBool>,
     listings: HashMap<&'f [u8], Vec<DirEntry>>,
     lease: Lease,
-}
-
-/// What one thread does in one folder.
-struct Task<'f> {
-    /// With a final slash, or empty for the top.
-    folder: &'f [u8],
-    /// The files to test, which lie right in the folder.
-    tested: Range<usize>,
-    /// All the files below the folder, if this task lists it.
-    below: Option<Range<usize>>,
 }
 
 /// What the threads share.
@@ -160,69 +150,6 @@ impl Survey<'_> {
         // The buffer charges the table anew. The names stay on the survey's lease.
         self.lease.shrink(entries.len() * size_of::<DirEntry>());
         Buffer::adopt(entries).map(Some)
-    }
-}
-
-/// Whether the guest sees another mount in `folder`, or in its place.
-fn meets_mount(folder: &[u8], mount_points: &[Vec<u8>]) -> bool {
-    mount_points
-        .iter()
-        .any(|point| folder.starts_with(point) || folder_of(&point[..point.len() - 1]) == folder)
-}
-
-fn folder_of(path: &[u8]) -> &[u8] {
-    &path[..path.rfind_byte(b'/').map_or(0, |slash| slash + 1)]
-}
-
-/// The tasks of a plan, in the order of its files.
-fn divide<'f>(plan: &SurveyPlan<'_, 'f>) -> Result<Buffer<Task<'f>>> {
-    let mut tasks = Buffer::<Task>::new();
-    // The first task of each folder above the current file.
-    let mut open = Buffer::<usize>::new();
-    for (position, &file) in plan.files.iter().enumerate() {
-        tick()?;
-        let folder = folder_of(file);
-        let new_task = |folder, below| Task {
-            folder,
-            tested: position..position,
-            below,
-        };
-        let continues = tasks
-            .last()
-            .is_some_and(|last| last.folder == folder && last.tested.len() < MAX_FILES_IN_TASK);
-        if !continues {
-            while let Some(&first) = open.last()
-                && !folder.starts_with(tasks[first].folder)
-            {
-                if let Some(below) = &mut tasks[first].below {
-                    below.end = position;
-                }
-                open.pop();
-            }
-            let mut entered = open.last().map_or(0, |&first| tasks[first].folder.len());
-            if entered == folder.len() {
-                tasks.push(new_task(folder, None))?;
-            }
-            while let Some(slash) = folder[entered..].find_byte(b'/') {
-                entered += slash + 1;
-                let below = plan.lists_folders.then_some(position..plan.files.len());
-                open.push(tasks.len())?;
-                tasks.push(new_task(&folder[..entered], below))?;
-            }
-        }
-        if let Some(task) = tasks.last_mut()
-            && plan.test.is_some()
-        {
-            task.tested.end = position + 1;
-        }
-    }
-    Ok(tasks)
-}
-
-impl Task<'_> {
-    /// About how many calls to the host it takes.
-    fn cost(&self) -> usize {
-        self.tested.len() + self.below.as_ref().map_or(1, |_| LISTING_COST)
     }
 }
 
