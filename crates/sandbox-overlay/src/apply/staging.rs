@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use cap_fs_ext::{DirExt, SystemTimeSpec};
@@ -92,15 +91,13 @@ impl<'a> Staging<'a> {
 
     fn sync(&mut self, outcomes: &mut Outcomes<'_>) {
         let files = std::mem::take(&mut self.unsynced);
-        let results = Vec::from_iter(files.iter().map(|_| OnceLock::new()));
-        disk_waits::for_each(
-            files.iter().zip(&results).collect(),
-            |((_, file), result)| {
-                result.get_or_init(|| file.sync_data());
-            },
-        );
-        for ((index, _), result) in files.iter().zip(&results) {
-            if let Some(Err(error)) = result.get() {
+        let mut failures = Vec::from_iter(files.iter().map(|_| None));
+        let steps = Vec::from_iter(files.iter().zip(&mut failures));
+        disk_waits::for_each(steps, |((_, file), failure)| {
+            *failure = file.sync_data().err();
+        });
+        for ((index, _), failure) in files.iter().zip(failures) {
+            if let Some(error) = failure {
                 outcomes.refuse(*index, error);
             }
         }

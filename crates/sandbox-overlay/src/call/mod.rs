@@ -164,13 +164,11 @@ impl Layer {
         };
 
         let mut baseline = self.baseline()?;
-        let scope = match logged {
-            // Another call may have come and gone since ours has ended.
-            Some((since, written)) if since == started && self.dir().exists(LOGGED) => {
-                written.scope_in(self.host())
-            }
-            _ => watch.changes_since(started, &self.upper(), &baseline),
-        };
+        // Another call may have come and gone since ours has ended.
+        let logged = logged.filter(|(since, _)| *since == started && self.dir().exists(LOGGED));
+        let scope = logged
+            .and_then(|(_, written)| written.scope_in(self.host()))
+            .unwrap_or_else(|| watch.changes_since(started, &self.upper(), &baseline));
         if scope.is_empty() {
             return if is_idle {
                 self.mark_as_recorded()

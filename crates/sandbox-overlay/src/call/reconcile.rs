@@ -157,7 +157,12 @@ impl Reconciler<'_> {
         }
 
         let own = spot.upper?;
-        let stamp = Stamp::of(spot.host.as_ref().filter(|host| !host.is_dir())?);
+        let Some(host_file) = spot.host.as_ref().filter(|host| !host.is_dir()) else {
+            // If the host has removed the file, a command may still undo its own edit in place.
+            let was_file = entry.version.shape().is_some_and(Shape::has_content);
+            return was_file.then_some(Mark::Unsettled);
+        };
+        let stamp = Stamp::of(host_file);
         let is_unchanged = || {
             let compared = entry.is_in_upper(self.sides, spot, self.effort);
             compared.unwrap_or(true)

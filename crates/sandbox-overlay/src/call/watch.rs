@@ -2,11 +2,13 @@
 //!
 //! A name that the host adds, removes or replaces shows in its folder's stamp. An edit in place
 //! shows only in the file's own, so some files are watched too: all that must then follow the host,
-//! and the latest of the real changes, which the host may come to agree with.
+//! and the latest of the real changes, which the host may come to agree with. If it agrees with an
+//! earlier one, that stays a change for longer, which hides nothing from a review.
 //!
 //! The file is only a cache. Without it, the whole overlay is looked at.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
 use std::io;
 use std::path::{MAIN_SEPARATOR, Path};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -21,7 +23,7 @@ use crate::side::remove_tree;
 use crate::stamp::{Stamp, Time};
 
 const FILE: &str = "watch";
-const HEADER: &[u8] = b"sandbox watch 1\n";
+const HEADER: &[u8] = b"sandbox watch 2\n";
 const MOST_WATCHED_CHANGES: usize = 200;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -37,6 +39,8 @@ pub(super) enum Mark {
     Folder {
         stamp: Option<Stamp>,
         upper_inode: u64,
+        /// Whether a [`Mark::Change`] in it was dropped. A command may still undo that change.
+        has_unwatched_changes: bool,
     },
     /// A file that may have to follow the host.
     File(Stamp),
@@ -84,9 +88,20 @@ impl Watch {
         };
         let mut numbers: Vec<u64> = self.marks.values().filter_map(number).collect();
         numbers.sort_unstable();
-        if let Some(&first) = numbers.iter().nth_back(MOST_WATCHED_CHANGES - 1) {
-            self.marks
-                .retain(|_, mark| number(mark).is_none_or(|number| number >= first));
+        let Some(&first) = numbers.iter().nth_back(MOST_WATCHED_CHANGES - 1) else {
+            return;
+        };
+        let is_early = |_: &_, mark: &mut Mark| number(mark).is_some_and(|number| number < first);
+        let dropped = Vec::from_iter(self.marks.extract_if(.., is_early));
+        for (path, _) in dropped {
+            let folder = &path[..path.rfind_char(MAIN_SEPARATOR).unwrap_or(0)];
+            if let Some(Mark::Folder {
+                has_unwatched_changes,
+                ..
+            }) = self.marks.get_mut(folder)
+            {
+                *has_unwatched_changes = true;
+            }
         }
     }
 
@@ -104,6 +119,7 @@ impl Watch {
         let mark = Mark::Folder {
             stamp: host.and_then(stamp_of).filter(|stamp| is_past(*stamp)),
             upper_inode: upper.and_then(stamp_of).map_or(0, |stamp| stamp.inode),
+            has_unwatched_changes: false,
         };
         self.set(path, mark);
     }
@@ -147,7 +163,12 @@ impl Watch {
             let path = path.to_path_lossy();
             let found = stamp_at(&upper.join(&path));
             let is_kept = found.is_some_and(|stamp| is_before(stamp, started));
-            let Mark::Folder { upper_inode, .. } = mark else {
+            let Mark::Folder {
+                upper_inode,
+                has_unwatched_changes,
+                ..
+            } = mark
+            else {
                 if !is_kept {
                     scope.add_tree(&path);
                 }
@@ -155,24 +176,30 @@ impl Watch {
             };
             if found.is_none_or(|stamp| stamp.inode != upper_inode) {
                 scope.add_names_in(&path);
-            } else if !is_kept {
-                let added = self.add_changed_names(&mut scope, started, upper, &path, baseline);
-                added.unwrap_or_else(|_| scope.add_names_in(&path));
+                continue;
+            }
+            // A write in place does not show in the folder's stamp.
+            if is_kept && !has_unwatched_changes {
+                continue;
+            }
+            match self.add_written_names(&mut scope, started, upper, &path) {
+                Ok(_) if is_kept => {}
+                Ok(names) => add_removed_names(&mut scope, &path, &names, baseline),
+                Err(_) => scope.add_names_in(&path),
             }
         }
         scope
     }
 
-    fn add_changed_names(
+    /// Gives all the names that `folder` has in `upper`.
+    fn add_written_names(
         &self,
         scope: &mut Scope,
         started: Time,
         upper: &Path,
         folder: &Path,
-        baseline: &Baseline,
-    ) -> io::Result<()> {
-        scope.add_folder(folder);
-        let mut names = HashSet::new();
+    ) -> io::Result<Vec<OsString>> {
+        let mut names = Vec::new();
         for entry in upper.join(folder).read_dir()? {
             let entry = entry?;
             let stamp = Stamp::of(&Metadata::from_just_metadata(entry.metadata()?));
@@ -181,12 +208,18 @@ impl Watch {
             if !is_before(stamp, started) && !self.has_folder(&folder.join(&name)) {
                 scope.add_tree(&folder.join(&name));
             }
-            names.insert(name.into_encoded_bytes());
+            names.push(name);
         }
-        for gone in baseline.other_names_in(folder, |name| names.contains(name)) {
-            scope.add_tree(&folder.join(gone));
-        }
-        Ok(())
+        Ok(names)
+    }
+}
+
+/// Adds a `folder` that has changed, and what the baseline has in it beside `names`.
+fn add_removed_names(scope: &mut Scope, folder: &Path, names: &[OsString], baseline: &Baseline) {
+    scope.add_folder(folder);
+    let names: HashSet<&[u8]> = names.iter().map(|name| name.as_encoded_bytes()).collect();
+    for gone in baseline.other_names_in(folder, |name| names.contains(name)) {
+        scope.add_tree(&folder.join(gone));
     }
 }
 

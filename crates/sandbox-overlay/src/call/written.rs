@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::scope::Scope;
 
-/// No sandbox is charged for the list. With a longer one, the whole overlay is looked at.
+/// No sandbox is charged for the list. In place of a longer one, the overlay is searched.
 const MOST_BYTES: usize = 1 << 20;
 const BYTES_FOR_A_PATH: usize = 64;
 
@@ -18,6 +18,7 @@ pub struct WriteLog(Arc<Mutex<Paths>>);
 pub(crate) struct Paths {
     paths: HashSet<PathBuf>,
     bytes: usize,
+    is_incomplete: bool,
 }
 
 impl WriteLog {
@@ -25,9 +26,16 @@ impl WriteLog {
     pub fn note(&self, path: PathBuf) {
         let mut all = self.lock();
         let bytes = BYTES_FOR_A_PATH + path.as_os_str().len();
-        if all.bytes <= MOST_BYTES && all.paths.insert(path) {
+        if all.bytes > MOST_BYTES {
+            all.is_incomplete = true;
+        } else if all.paths.insert(path) {
             all.bytes += bytes;
         }
+    }
+
+    /// Notes that the overlay is about to be changed at paths that the backend cannot name.
+    pub fn note_unknown(&self) {
+        self.lock().is_incomplete = true;
     }
 
     pub(crate) fn take(&self) -> Paths {
@@ -40,10 +48,10 @@ impl WriteLog {
 }
 
 impl Paths {
-    /// Those in the overlay on `host`.
-    pub(super) fn scope_in(&self, host: &Path) -> Scope {
-        if self.bytes > MOST_BYTES {
-            return Scope::everything();
+    /// Those in the overlay on `host`, unless some may be missing.
+    pub(super) fn scope_in(&self, host: &Path) -> Option<Scope> {
+        if self.is_incomplete {
+            return None;
         }
         let mut scope = Scope::default();
         for path in &self.paths {
@@ -54,6 +62,6 @@ impl Paths {
                 scope.add_tree(within);
             }
         }
-        scope
+        Some(scope)
     }
 }

@@ -47,12 +47,46 @@ fn a_later_calls_changes_are_recorded_wherever_they_are() {
     );
 }
 
-#[test(needs = [system("git")])]
-fn a_change_that_is_undone_follows_the_host_again() {
-    assert_prints_on(
-        &["virtual"],
-        &format!("{MANY} call 'echo old > undone'; echo host > undone; call 'cat undone'"),
+#[test(needs = [EVERY_BACKEND])]
+fn a_change_that_is_undone_in_place_follows_the_host_again() {
+    // The first two are not among the latest changes.
+    assert_prints(
+        &format!(
+            "{MANY} call :; names='undone d/100 d/349'
+            call \"for name in $names; do echo old > \\$name; done\"
+            for name in $names; do echo host > $name; done; call \"cat $names\""
+        ),
+        &["host", "host", "host"],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND])]
+fn a_change_that_is_undone_through_another_name_follows_the_host_again() {
+    assert_prints(
+        &format!(
+            "{MANY} call 'ln d/100 link'; changes list > /dev/null
+            call 'echo old > link'; echo host > d/100; call 'cat d/100'"
+        ),
         &["host"],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND])]
+fn a_change_that_is_undone_in_place_follows_the_hosts_deletion() {
+    assert_prints(
+        "echo old | tee file > kept; call 'echo new > file'; rm file; sleep 0.03; call :
+        call 'echo old > file'; call ls",
+        &["kept"],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND])]
+fn an_early_change_that_the_host_made_too_and_then_edited_is_not_applied() {
+    assert_prints(
+        &format!(
+            "{MANY} call :; echo longer > d/100; call :; echo host > d/100; refusals d/100; cat d/100"
+        ),
+        &["d/100: the host has changed it too", "host"],
     );
 }
 

@@ -240,6 +240,10 @@ impl MergedDir {
         let found = self.existing(name)?;
         self.note_write(name);
         if found.is_upper {
+            // The file's other names change with it.
+            if found.metadata.is_file() && super::metadata::describe(&found.metadata).links > 1 {
+                self.write_log.note_unknown();
+            }
             return Ok(found.dir);
         }
         let upper = host(self.ensure_upper())?;
