@@ -140,7 +140,9 @@ fn for_one_run(remedy: &Remedy) -> String {
         Remedy::TrustRegistries => "run `sandbox shim trust`".into(),
         Remedy::InstallShims => "run `sandbox shim install`".into(),
         Remedy::InstallPython => "run `sandbox runtime install python`".into(),
-        Remedy::Attach => "if it was moved, run `sandbox changes attach NEW-FOLDER`".into(),
+        Remedy::Attach => {
+            "if it was moved, run `sandbox changes attach --session DIR NEW-FOLDER`".into()
+        }
         #[cfg(target_os = "linux")]
         Remedy::RunOutside => format!(
             "if you asked for that, run only that step outside the sandbox, as `{}=1 COMMAND`",

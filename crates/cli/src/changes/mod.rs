@@ -69,7 +69,7 @@ impl Action {
     pub fn execute(self) -> Result<u8> {
         match self {
             Self::List { json, selection } => {
-                selection.with_changes(|changes, paths| list(changes, paths, json))
+                selection.with_changes(|changes, paths, _| list(changes, paths, json))
             }
             Self::Diff {
                 stat,
@@ -81,10 +81,12 @@ impl Action {
                     (false, true) => DiffStyle::Colored,
                     (false, false) => DiffStyle::Patch,
                 };
-                selection.with_changes(|changes, paths| diff(changes, paths, style))
+                selection.with_changes(|changes, paths, hints| diff(changes, paths, style, hints))
             }
             Self::Apply(selection) => selection.with_changes(apply),
-            Self::Discard(selection) => selection.with_changes(discard),
+            Self::Discard(selection) => {
+                selection.with_changes(|changes, paths, _| discard(changes, paths))
+            }
             Self::Attach { session, folder } => {
                 let session = Session::open_existing(session)?;
                 session.changes()?.attach(&folder)?;
@@ -94,13 +96,46 @@ impl Action {
     }
 }
 
+/// Words the commands that a message suggests. People paste them, so each names its session. Without
+/// that, it would act on the latest run.
+struct Hints {
+    session: PathBuf,
+}
+
+impl Hints {
+    fn command(&self, action: &str) -> String {
+        let flag = report::session_flag(&self.session);
+        format!("sandbox changes {action} {flag}")
+    }
+
+    /// The remedy itself does not know the session.
+    fn complete(&self, error: Error) -> Error {
+        let Error::Refused {
+            reason,
+            remedy: Remedy::Attach,
+        } = error
+        else {
+            return error;
+        };
+        let attach = self.command("attach");
+        Error::InvalidState(format!(
+            "{reason}; if it was moved, run `{attach} NEW-FOLDER`"
+        ))
+    }
+}
+
 impl Selection {
-    fn with_changes(&self, act: impl FnOnce(&Changes, &[&Path]) -> Result<u8>) -> Result<u8> {
+    fn with_changes(
+        &self,
+        act: impl FnOnce(&Changes, &[&Path], &Hints) -> Result<u8>,
+    ) -> Result<u8> {
         let here = std::env::current_dir().unwrap_or_default();
-        let session = match &self.session {
-            Some(session) => Session::open_existing(session)?,
+        let folder = match &self.session {
+            Some(session) => session.clone(),
             None => latest_session(&here)?,
         };
+        let session = Session::open_existing(&folder)?;
+        let hints = Hints { session: folder };
         let changes = session
             .changes()?
             .with_ignored(self.ignored)
@@ -114,11 +149,11 @@ impl Selection {
             }
         }
         let paths: Vec<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
-        act(&changes, &paths)
+        act(&changes, &paths, &hints).map_err(|error| hints.complete(error))
     }
 }
 
-fn latest_session(here: &Path) -> Result<Session> {
+fn latest_session(here: &Path) -> Result<PathBuf> {
     let kept = sandbox::kept_sessions(here)?;
     let Some((latest, earlier)) = kept.split_first() else {
         let reason = "no changes are kept for this folder, unless they are in a session";
@@ -141,7 +176,7 @@ fn latest_session(here: &Path) -> Result<Session> {
             "this is the latest run; an earlier one has changes too: {flag}"
         ));
     }
-    Session::open_existing(latest)
+    Ok(latest.clone())
 }
 
 fn is_colored(choice: ColorChoice) -> bool {
@@ -173,7 +208,7 @@ fn tell_of_ignored(ignored: &Ignored) {
     }
 }
 
-fn diff(changes: &Changes, paths: &[&Path], style: DiffStyle) -> Result<u8> {
+fn diff(changes: &Changes, paths: &[&Path], style: DiffStyle, hints: &Hints) -> Result<u8> {
     match print_diff(changes, paths, style) {
         // The reader has left, as a pager does, and wants no warnings either.
         Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => {
@@ -197,9 +232,10 @@ fn diff(changes: &Changes, paths: &[&Path], style: DiffStyle) -> Result<u8> {
     }
     let has_git_changes = summary.history_files > 0 || summary.changes.iter().any(is_in_git);
     if style != DiffStyle::Stat && has_git_changes {
-        report::say(
-            "a patch cannot show the changes in .git; see them with `sandbox changes list`",
-        );
+        let list = hints.command("list");
+        report::say(format_args!(
+            "a patch cannot show the changes in .git; see them with `{list}`"
+        ));
     }
     tell_of_ignored(&summary.ignored);
     Ok(SUCCESS)
@@ -216,7 +252,7 @@ fn print_diff(changes: &Changes, paths: &[&Path], style: DiffStyle) -> Result<()
         .map_err(|error| Error::io("cannot write the output", error))
 }
 
-fn apply(changes: &Changes, paths: &[&Path]) -> Result<u8> {
+fn apply(changes: &Changes, paths: &[&Path], hints: &Hints) -> Result<u8> {
     let applied = if paths.is_empty() {
         changes.apply_all()?
     } else {
@@ -236,9 +272,15 @@ fn apply(changes: &Changes, paths: &[&Path]) -> Result<u8> {
             "to merge the overlay's commits yourself, run `git bundle create - HEAD` in it, and fetch from that bundle",
         );
     }
-    report::say(
-        "those changes are kept; see them with `sandbox changes diff`, or drop them with `sandbox changes discard`",
-    );
+    let diff = hints.command("diff");
+    let mut discard = hints.command("discard");
+    // Without paths, it would also drop the changes that this apply was not asked for.
+    if !paths.is_empty() {
+        discard += " PATH...";
+    }
+    report::say(format_args!(
+        "those changes are kept; see them with `{diff}`, or drop them with `{discard}`"
+    ));
     Ok(INCOMPLETE)
 }
 

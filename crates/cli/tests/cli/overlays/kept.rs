@@ -34,10 +34,27 @@ fn the_changes_of_a_killed_run_are_found() {
     assert_prints(
         &format!(
             r#"{ALONE} mkfifo ~/up
-            "$SANDBOX" run --backend "$BACKEND" --workspace .:overlay -c 'echo work > a; echo; sleep 600' > ~/up &
-            read < ~/up; {{ kill -KILL $!; wait; }} 2> /dev/null; latest apply; show"#
+            ("$SANDBOX" run --backend "$BACKEND" --workspace .:overlay -c 'echo work > a; echo; sleep 600' > ~/up &
+            read < ~/up; kill -KILL $!; wait) 2> /dev/null; latest apply; show"#
         ),
         &["sandbox: applied: 1 added, 0 modified, 0 deleted", "a:work"],
+    );
+}
+
+#[test(needs = [system("git")])]
+fn a_hint_that_is_pasted_acts_on_its_own_session() {
+    assert_prints_on(
+        &["virtual"],
+        &format!(
+            r#"{ALONE} alone 'echo 1 > other' > /dev/null; named=~/"it's named"
+            sandbox run --backend virtual --workspace .:overlay --session "$named" -c 'echo 1 > a'; echo 2 > a
+            hint() {{ sandbox changes apply --session "$named" "$@" 2>&1 | tail -1 | cut -d'`' -f4; }}
+            hint a; eval "$(hint)"; sandbox changes list --session "$named"; latest list"#
+        ),
+        &[
+            r"sandbox changes discard --session '~/it'\''s named' PATH...",
+            "A other",
+        ],
     );
 }
 
@@ -80,7 +97,7 @@ fn another_folder_gets_the_changes_only_when_asked() {
         "call 'echo 1 > a'; cd; rmdir project; mkdir other; cd other
         call ls 2> /dev/null; changes apply; changes attach .; call ls; refusals; show",
         &[
-            "sandbox: the changes are to ~/project, which is gone; if it was moved, run `sandbox changes attach NEW-FOLDER`",
+            "sandbox: the changes are to ~/project, which is gone; if it was moved, run `sandbox changes attach --session ~/session NEW-FOLDER`",
             "status 125",
             "a",
             "a:1",
