@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use vbash_kernel::{Result, tick, tick_bytes};
 
 use super::string::find_unprintable;
-use crate::{MAX_DEPTH, Text, Value};
+use crate::{Array, MAX_DEPTH, Text, Value};
 
 /// Tokens are gathered into pieces of this size, since each write has a cost of its own.
 const PIECE_BYTES: usize = 512;
@@ -82,8 +82,9 @@ struct Printer<'a, W> {
     len: usize,
 }
 
+// A debug build does not inline, since its frames would be too large for a value of the greatest depth.
 impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
         let Some(room) = self.piece.get_mut(self.len..self.len + bytes.len()) else {
             return self.put_after_flush(bytes);
@@ -110,17 +111,7 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
             _ if depth > MAX_DEPTH => self.put(b"<skipped: too deep>"),
             Value::Array(items) if items.is_empty() => self.token(Role::Array, b"[]"),
             Value::Object(object) if object.is_empty() => self.token(Role::Object, b"{}"),
-            Value::Array(items) => {
-                let mut separator = b"[";
-                items.visit(|item| {
-                    self.token(Role::Array, separator)?;
-                    separator = b",";
-                    self.new_line(depth + 1)?;
-                    self.value(item, depth + 1)
-                })?;
-                self.new_line(depth)?;
-                self.token(Role::Array, b"]")
-            }
+            Value::Array(items) => self.items(items, depth),
             Value::Object(object) if self.style.sort_keys => {
                 self.entries(object.sorted_entries().iter().copied(), depth)
             }
@@ -138,6 +129,18 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
             Value::Bool(false) => self.token(Role::False, b"false"),
             _ => self.token(Role::Null, b"null"),
         }
+    }
+
+    fn items(&mut self, items: &Array, depth: usize) -> Result<()> {
+        let mut separator = b"[";
+        items.visit(|item| {
+            self.token(Role::Array, separator)?;
+            separator = b",";
+            self.new_line(depth + 1)?;
+            self.value(item, depth + 1)
+        })?;
+        self.new_line(depth)?;
+        self.token(Role::Array, b"]")
     }
 
     fn entries<'v>(
@@ -161,7 +164,7 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
         self.token(Role::Object, b"}")
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn new_line(&mut self, depth: usize) -> Result<()> {
         const RUN: usize = 64;
         let (filler, width): (&[u8], _) = match self.style.indent {
@@ -175,12 +178,12 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
             .try_for_each(|done| self.put(&filler[..RUN.min(width - done)]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn token(&mut self, role: Role, text: &[u8]) -> Result<()> {
         self.colored(role, |printer| printer.put(text))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn colored(&mut self, role: Role, print: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let Some(colors) = &self.style.colors else {
             return print(self);

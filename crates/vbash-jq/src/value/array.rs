@@ -87,12 +87,17 @@ impl Array {
     #[inline]
     pub(crate) fn visit<E>(&self, mut visit: impl FnMut(&Value) -> Result<(), E>) -> Result<(), E> {
         if self.unparsed().is_none() {
-            return self.iter().inspect(|_| tick()).try_for_each(visit);
+            for item in self.iter() {
+                tick();
+                visit(item)?;
+            }
+            return Ok(());
         }
-        (0..self.len())
-            .inspect(|_| tick())
-            .filter_map(|position| self.item(position))
-            .try_for_each(|item| visit(&item))
+        for item in (0..self.len()).filter_map(|position| self.item(position)) {
+            tick();
+            visit(&item)?;
+        }
+        Ok(())
     }
 
     /// Gives `take` each item. If nothing shares the array they are moved out, and so can be changed in place.
