@@ -60,6 +60,14 @@ impl<'a> Code<'a> {
         )
     }
 
+    /// Whether it always has one output, and can neither fail nor have an effect.
+    pub(super) fn is_plain(&self) -> bool {
+        matches!(
+            self.term,
+            Term::Id | Term::Var(_) | Term::Num(_) | Term::Str(..)
+        )
+    }
+
     pub(super) fn single_if(self, is_single: bool) -> Self {
         Self { is_single, ..self }
     }

@@ -296,10 +296,22 @@ impl<'a> Lowerer<'a> {
             .flat_map(|&(key, value)| [key, value])
             .map(|part| self.values(part))
             .collect();
-        Ok(Code::of_many(parts?, |parts| {
+        let mut parts = parts?;
+        // jaq-core drops a part's error if a later part has no output, so each is bound in turn.
+        let mut bindings = Vec::new();
+        let last = parts.len().saturating_sub(1);
+        for part in parts[..last].iter_mut().filter(|part| !part.is_plain()) {
+            let name = self.unique_name("$");
+            bindings.push((name, std::mem::replace(part, Code::variable(name))));
+        }
+        let mut object = Code::of_many(parts, |parts| {
             let mut parts = parts.into_iter();
             Term::Obj(std::iter::from_fn(|| Some((parts.next()?, parts.next()))).collect())
-        }))
+        });
+        for (name, source) in bindings.into_iter().rev() {
+            object = source.bind(name, object);
+        }
+        Ok(object)
     }
 
     fn binary(&mut self, operator: Operator, left: Node<'a>, right: Node<'a>) -> Result<Code<'a>> {
@@ -324,14 +336,8 @@ impl<'a> Lowerer<'a> {
 
     /// jq runs through the right operand in its outer loop, and jaq-core through the left.
     fn math(&mut self, math: Math, left: Code<'a>, right: Code<'a>) -> Result<Code<'a>> {
-        // The order cannot be seen if one operand always has one output, and can neither fail nor have an effect.
-        let is_plain = |code: &Code| {
-            matches!(
-                code.term,
-                Term::Id | Term::Var(_) | Term::Num(_) | Term::Str(..)
-            )
-        };
-        if is_plain(&left) || is_plain(&right) {
+        // The order cannot be seen if one operand is plain.
+        if left.is_plain() || right.is_plain() {
             return Ok(left.binary(BinaryOp::Math(math), right));
         }
         self.with_each(right, |_, right| {
