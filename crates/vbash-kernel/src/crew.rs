@@ -276,8 +276,9 @@ fn spin_until(condition: impl Fn() -> bool) -> bool {
     true
 }
 
-/// The threads that can run at once. The host is asked once, since it reads several files for that.
-fn cores() -> usize {
+/// The threads that one command may run at once, its own included. The host is asked once, since it
+/// reads several files for that.
+pub fn cores() -> usize {
     static CORES: OnceLock<usize> = OnceLock::new();
     let ask = || thread::available_parallelism().map_or(1, usize::from);
     MAX_THREADS.min(*CORES.get_or_init(ask))

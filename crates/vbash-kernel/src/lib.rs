@@ -64,7 +64,7 @@ pub use budget::{
 };
 pub use buffer::Buffer;
 pub use call::{Call, Outcome, Report};
-pub use crew::{Crew, Scratch, Ticket};
+pub use crew::{Crew, Scratch, Ticket, cores};
 pub use denials::Denials;
 pub use errno::Errno;
 pub use error::{Error, Failure, Result, ResultExt};

@@ -2,23 +2,14 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::num::NonZero;
-use std::sync::LazyLock;
-use std::thread;
 
-use vbash_kernel::{Lease, Result, Worker, memory_left};
+use vbash_kernel::{Lease, Result, Worker, cores, memory_left};
 
-/// With more cores than this, the process that feeds the jobs is the limit.
-const MAX_CORES: usize = 8;
 /// Once a sandbox runs so many jobs, each of its commands runs one at a time. That keeps many
 /// commands together within the kernel's limit on threads.
 const MAX_SHARED_JOBS: usize = 32;
-
 /// There are more jobs than cores, so that no core is idle while a result is delivered.
-static MAX_JOBS: LazyLock<usize> = LazyLock::new(|| {
-    let cores = thread::available_parallelism().map_or(1, NonZero::get);
-    cores.min(MAX_CORES) + 2
-});
+const EXTRA_JOBS: usize = 2;
 
 thread_local! {
     /// The jobs of all the processes that this thread runs.
@@ -91,7 +82,8 @@ impl<'a, T: Send + 'static> Jobs<'a, T> {
         }
         // Going faster must not take the memory that other commands need to run at all.
         let is_affordable = memory <= memory_left() / 8;
-        is_affordable && self.running.len() < *MAX_JOBS && SHARED_JOBS.get() < MAX_SHARED_JOBS
+        let max_jobs = cores() + EXTRA_JOBS;
+        is_affordable && self.running.len() < max_jobs && SHARED_JOBS.get() < MAX_SHARED_JOBS
     }
 
     fn deliver_oldest(&mut self) -> Result<()> {

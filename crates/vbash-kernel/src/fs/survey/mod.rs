@@ -7,7 +7,6 @@
 
 mod tasks;
 
-use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::thread;
@@ -19,22 +18,18 @@ use self::tasks::{Task, divide, meets_mount};
 use super::host::HostDir;
 use super::resolve::{Follow, Node};
 use super::{DirEntry, Kind, Metadata};
-use crate::{Buffer, Errno, Lease, Process, Result, ResultExt, memory_left, tick_bytes};
+use crate::{Buffer, Errno, Lease, Process, Result, ResultExt, cores, memory_left, tick_bytes};
 
 /// This bounds the descriptors that a thread holds.
 const MAX_DEPTH: usize = 32;
 /// Fewer calls to the host are not worth a thread.
 const CALLS_FOR_A_THREAD: usize = 256;
-/// The most threads that help all the surveys of this process at once.
-const MAX_HELPERS: usize = 7;
 /// What a thread needs for reading a folder.
 const THREAD_BYTES: usize = 64 << 10;
 const MAX_LISTED_BYTES: usize = 4 << 20;
 
-static IDLE_HELPERS: LazyLock<AtomicUsize> = LazyLock::new(|| {
-    let cores = thread::available_parallelism().map_or(1, NonZero::get);
-    AtomicUsize::new(MAX_HELPERS.min(cores - 1))
-});
+/// All the surveys of this process share these threads.
+static IDLE_HELPERS: LazyLock<AtomicUsize> = LazyLock::new(|| AtomicUsize::new(cores() - 1));
 
 /// Judges the regular file at a position of a survey. Its time of birth may be missing.
 pub type FileTest<'a> = &'a (dyn Fn(usize, &Metadata) -> bool + Sync);
@@ -172,7 +167,7 @@ impl Drop for Helper {
 impl<'f> Work<'_, 'f> {
     fn run(&self) -> Result<()> {
         let cost: usize = self.tasks.iter().map(Task::cost).sum();
-        let wanted = MAX_HELPERS.min(cost / CALLS_FOR_A_THREAD);
+        let wanted = (cores() - 1).min(cost / CALLS_FOR_A_THREAD);
         let _buffers = Lease::new((wanted + 1) * THREAD_BYTES)?;
         thread::scope(|scope| {
             for helper in (0..wanted).map_while(|_| Helper::take()) {
